@@ -13,7 +13,7 @@ format_flags = $(if $(strip $(FORMAT_PACKAGES)),$(shell pkg-config $(1) $(FORMAT
 FORMAT_CPPFLAGS := $(FORMAT_PACKAGES:%=-DWITH_%) $(patsubst -I%,-isystem %,$(call format_flags,--cflags))
 CLI_LIBS := $(call format_flags,--libs)
 
-CLI_SOURCES := $(filter-out $(LEFT_OUT:%=src/formats/%),$(wildcard src/cli/*.c src/formats/*.c))
+CLI_SOURCES := $(filter-out $(LEFT_OUT:%=src/formats/%),$(wildcard src/cli/*.c src/cli/*/*.c src/formats/*.c))
 CLI_OBJECTS := $(CLI_SOURCES:%.c=$(BUILD)/obj/%.o)
 
 # Front ends see the public headers alone.
@@ -23,7 +23,7 @@ tidy/src/cli/% tidy/src/formats/%: TDC_CPPFLAGS = $(CLI_CPPFLAGS)
 
 # The objects that stand in for missing libraries are rebuilt when a library comes or goes.
 $(BUILD)/obj/src/formats/optional.o $(BUILD)/obj/src/formats/recording.o \
-    $(BUILD)/obj/src/cli/picture.o: $(BUILD)/formats-in-use
+    $(BUILD)/obj/src/cli/draw/picture.o: $(BUILD)/formats-in-use
 $(BUILD)/formats-in-use: formats-setting
 	@mkdir -p $(@D)
 	@echo '$(FORMAT_PACKAGES)' | cmp -s - $@ || { echo '$(FORMAT_PACKAGES)' > $@; \

@@ -52,48 +52,6 @@ tdc_status format_of_output(const sink_options *options, const format **out, tdc
 
 bool has_ending(const char *text, const char *ending);
 
-#define NO_MEMORY(err) TDC_FAIL(err, TDC_ERR_NOMEM, "out of memory")
-#define BAD_FILE(err, ...) TDC_FAIL(err, TDC_ERR_FORMAT, __VA_ARGS__)
-#define CANNOT_WRITE(err) TDC_FAIL(err, TDC_ERR_IO, "cannot write: %s", strerror(errno))
-
-/* Yields `status`, and after a failure puts `what` in front of the message. */
-static inline tdc_status about(const char *what, tdc_status status, tdc_error *err)
-{
-    if (status != TDC_OK) tdc_error_prefix(err, "%s", what);
-    return status;
-}
-
-/* ---- tensors.c ---- */
-
-/* Give `dict` a leaf that has a dtype and a shape, and takes no memory. */
-tdc_status declare_leaf(tdc_dict *dict, const char *key, tdc_dtype dtype, tdc_shape shape,
-                        tdc_error *err);
-
-/* tdc_dict_set, and release `tensor` whatever the result. */
-tdc_status move_leaf(tdc_dict *dict, const char *key, tdc_tensor *tensor, tdc_error *err);
-
-/* `shape` with `count` steps. */
-tdc_shape with_steps(tdc_shape shape, int time_dim, int64_t count);
-
-/* A view that holds no reference. */
-tdc_status view_steps(const tdc_tensor *tensor, int time_dim, int64_t first, int64_t count,
-                      tdc_tensor *view, tdc_error *err);
-
-/* Fails for a shape whose size is negative or overflows. */
-tdc_status size_of_array(tdc_dtype dtype, const tdc_shape *shape, int64_t *bytes, tdc_error *err);
-
-/* Fails if `dtype` is bool and a byte is neither 0 nor 1. */
-tdc_status check_bools(tdc_dtype dtype, const void *data, int64_t count, tdc_error *err);
-
-/* Add a leaf that shares `bytes`, which must be just enough for the dtype and shape of `layout`. */
-tdc_status add_mapped(tdc_dict *dict, const char *key, const tdc_tensor *bytes, tdc_memory layout,
-                      tdc_error *err);
-
-void slashes_to_dots(char *key);
-
-/* What follows `group` in `key`, which is nothing or starts with a dot. NULL for another key. */
-const char *after_group(const char *key, const char *group);
-
 /* ---- sink.c ---- */
 
 int64_t sink_steps_of(const sink *k, const tdc_dict *window);

@@ -12,7 +12,4 @@ bool is_hdf5(const glimpse *input);
 #define NPZ_IDENTITY .name = "npz", .recognises = is_npz, .ending = ".npz"
 #define HDF5_IDENTITY .name = "HDF5", .recognises = is_hdf5
 
-#define NEEDS_PACKAGE(err, what, package)                                                          \
-    BAD_FILE(err, "this tdchain was built without %s; install %s and build it again", what, package)
-
 #endif

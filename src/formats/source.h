@@ -12,9 +12,7 @@
 #ifndef TDC_FORMATS_SOURCE_H
 #define TDC_FORMATS_SOURCE_H
 
-#include "tdchain/tdchain.h"
-
-enum { NO_TIME = -1 };
+#include "tensors.h"
 
 /* What the user says of a file. All zeros leaves everything to the file. */
 typedef struct source_options {

@@ -1,9 +1,8 @@
-/* Small operations on tensors and keys that the formats share. */
+#include "tensors.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "format.h"
 
 tdc_status declare_leaf(tdc_dict *dict, const char *key, tdc_dtype dtype, tdc_shape shape,
                         tdc_error *err)
