@@ -6,6 +6,7 @@
 # make ppo          train CartPole with PyTorch, then run the policy from C
 # make test-oracle  compare random chains with TorchRL
 # make bench        compare speed with hand-written C; bench-peers adds TorchRL, JAX and others
+# make bench-all    time every transform and operation beside the memory floor and a peer
 # make bench-python time steps and whole environments through Python
 # make bench-micro  time tensors and keys beside PyTorch; test-interop checks DLPack against it
 # make bench-driver time CartPole through the driver beside the bare simulator

@@ -1,6 +1,6 @@
 # The speed comparisons; see bench/README.md.
 
-.PHONY: bench bench-peers bench-atari bench-returns
+.PHONY: bench bench-peers bench-atari bench-returns bench-all bench-all-files
 
 # The yardstick has one compiler and one set of flags, whatever the library is built with.
 $(BUILD)/bench/by_hand: bench/by_hand.c
@@ -26,3 +26,18 @@ bench-returns: $(BUILD)/libtdchain.so $(call venv,tests/oracle/requirements.txt)
 
 bench-atari: $(BUILD)/tdchain $(BUILD)/bench/inputs/ready $(call venv,bench/requirements-peers.txt)
 	@$(call python,bench/requirements-peers.txt) -B bench/atari.py $< $(BUILD)/bench/inputs/atari.safetensors
+
+# ---- The table of everything ----
+
+TABLE_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard bench/all/*.c))
+
+$(BUILD)/obj/bench/all/floor.o: override CFLAGS = -O3 -march=native
+
+$(BUILD)/bench/all.so: $(TABLE_OBJECTS) $(BUILD)/libtdchain.so
+	@mkdir -p $(@D)
+	$(LINK) -shared $(TABLE_OBJECTS) -L$(BUILD) -ltdchain -Wl,-rpath,'$$ORIGIN/..' -o $@
+
+bench-all-files: $(BUILD)/tdchain $(BUILD)/bench/all.so python
+
+bench-all: bench-all-files $(call venv,tests/oracle/requirements.txt)
+	@$(call python,tests/oracle/requirements.txt) -B bench/table.py --build $(BUILD) $(BENCH_FLAGS)
