@@ -33,6 +33,9 @@ typedef struct tdc_array {
 /** Record a failure, unless there is one already. Returns NULL. */
 TDC_API tdc_value tdc_graph_fail(tdc_graph *graph, const char *format, ...) TDC_PRINTF(2, 3);
 
+/** Likewise a failure that has a status of its own. */
+TDC_API tdc_value tdc_graph_report(tdc_graph *graph, const tdc_error *failure);
+
 /** Zeroed memory that lives as long as the graph, or NULL after a failure. */
 TDC_API void *tdc_graph_alloc(tdc_graph *graph, size_t count, size_t size);
 
@@ -44,6 +47,7 @@ TDC_API void tdc_graph_note(tdc_graph *graph, const char *note);
 
 TDC_API const tdc_shape *tdc_graph_batch_size(const tdc_graph *graph);
 TDC_API tdc_device tdc_graph_device(const tdc_graph *graph);
+TDC_API const tdc_chain_options *tdc_graph_options(const tdc_graph *graph);
 
 /** Whether the graph runs from the policy's actions toward the simulator's. */
 TDC_API bool tdc_graph_is_inverse(const tdc_graph *graph);
@@ -312,6 +316,10 @@ typedef struct tdc_host_options {
     /** Values for their dtypes and shapes alone, such as those of tdc_full. */
     const tdc_value *like;
     size_t num_outputs;
+    /** The outputs follow from the inputs and `context` alone, and only the rows that matter are
+     * written. The call is then left out if nothing reads them, and on the CPU it works in the
+     * caller's and the chain's own buffers wherever those are contiguous, aligned or not. */
+    bool pure;
 } tdc_host_options;
 
 /** Run the caller's own code between passes, and fill in `outputs`. It runs once in each call, or

@@ -68,7 +68,7 @@ void tdc_host(tdc_graph *graph, const tdc_host_options *options, tdc_value *outp
                       .num_args = (int32_t)options->num_inputs};
     tdc_value stage = add_batch(graph, model, outputs);
     /* A triage runs only what its statistics need. */
-    if (stage && !tdc_value_is_absent(stage) && graph->job != TDC_TRIAGE)
+    if (stage && !options->pure && !tdc_value_is_absent(stage) && graph->job != TDC_TRIAGE)
         (void)TDC_PUSH(graph->arena, graph->calls, stage);
 }
 

@@ -70,6 +70,14 @@ static bool is_vacant(tdc_draft *draft, const life *lives, const tdc_access *hom
            keeps_in_step(writer, home->buffer, home->offset + touches[0].access->offset);
 }
 
+/* Host code takes whole batches, and it shares its pass with no reader of what it overwrites. */
+static bool may_roam(const tdc_draft *draft, const life *lives, const tdc_buffer *temp,
+                     const tdc_access *home)
+{
+    return temp->roams && draft->buffers.items[home->buffer].kind == TDC_BUFFER_EXTERNAL &&
+           home->row_stride == temp->row_bytes && lives[home->buffer].last_read < 0;
+}
+
 /* Move one of the temps that stage `s` reads to where it writes. Returns whether that leaves the
  * stage with nothing to do. */
 static bool absorb(tdc_draft *draft, life *lives, int32_t s)
@@ -87,7 +95,8 @@ static bool absorb(tdc_draft *draft, life *lives, int32_t s)
         bool copy = stage->map.num_instrs == 1 && stage->map.instrs[0].op == TDC_OP_MOVE &&
                     touches[t].access->dtype == result->dtype;
         bool overwritten = !copy || lives[result->buffer].overwritten;
-        if (temp->kind != TDC_BUFFER_TEMP || temp->pinned || l->moved ||
+        if (temp->kind != TDC_BUFFER_TEMP || l->moved ||
+            (temp->pinned && !may_roam(draft, lives, temp, &home)) ||
             temp->shared != stage->shared || temp->row_bytes != bytes ||
             (overwritten && l->last_read > s) || !keeps_in_step(stage, index, 0) ||
             !is_vacant(draft, lives, &home, l->first_write))

@@ -157,15 +157,35 @@ static tdc_access lower_moments(tdc_draft *draft, tdc_value value)
     return moments.to;
 }
 
-/* A temp like `like` that stays where it is, and the whole of it as a tensor without data. */
-static tdc_access add_pinned(tdc_draft *draft, tdc_node like, bool shared, tdc_tensor *tensor)
+/* The whole batch of `like`, as a tensor without data. */
+static tdc_tensor whole_batch(const tdc_draft *draft, tdc_value like)
+{
+    tdc_tensor tensor = {.dtype = like->dtype, .contiguous = true};
+    tdc_shape_join(&TDC_SHAPE(draft->graph->binding->rows), &like->shape, &tensor.shape);
+    tensor.numel = tdc_shape_numel(&tensor.shape);
+    tdc_strides_dense(&tensor.shape, 1, tensor.strides);
+    return tensor;
+}
+
+static tdc_access add_pinned(tdc_draft *draft, tdc_node like, bool shared, bool roams)
 {
     like.shared = shared;
-    *tensor = (tdc_tensor){.dtype = like.dtype, .contiguous = true};
-    tdc_shape_join(&TDC_SHAPE(draft->graph->binding->rows), &like.shape, &tensor->shape);
-    tensor->numel = tdc_shape_numel(&tensor->shape);
-    tdc_strides_dense(&tensor->shape, 1, tensor->strides);
-    return add_buffer(draft, &like, (tdc_buffer){.kind = TDC_BUFFER_TEMP, .pinned = true});
+    return add_buffer(draft, &like,
+                      (tdc_buffer){.kind = TDC_BUFFER_TEMP, .pinned = true, .roams = roams});
+}
+
+/* Whether the batch of `x` is contiguous in memory already. If so, it stays that way. */
+static bool pin_in_place(tdc_draft *draft, tdc_value x)
+{
+    const tdc_access *access = &at(draft, x)->access;
+    int64_t size = tdc_dtype_size(x->dtype);
+    if (x->shared || !at(draft, x)->placed || draft->arena->failed ||
+        access->row_stride != tdc_shape_numel(&x->shape) * size ||
+        !tdc_strides_are_dense(&x->shape, size, access->strides))
+        return false;
+    tdc_buffer *buffer = &draft->buffers.items[access->buffer];
+    if (buffer->kind == TDC_BUFFER_TEMP && !buffer->pinned) buffer->pinned = buffer->roams = true;
+    return true;
 }
 
 static void lower_batch(tdc_draft *draft, tdc_value value)
@@ -174,11 +194,13 @@ static void lower_batch(tdc_draft *draft, tdc_value value)
     tdc_batch_stage batch = {outputs, value->num_args, TDC_NEW(draft->arena, tdc_access, count),
                              TDC_NEW(draft->arena, tdc_tensor, count), value->batch.host};
     if (draft->arena->failed) return;
+    bool binds = batch.host && batch.host->pure && tdc_graph_device(draft->graph).kind == TDC_CPU;
     for (int32_t i = 0; i < count; i++) {
         tdc_value x = i < outputs ? value->batch.like[i] : value->args[i - outputs];
-        bool total = !batch.host && i == 0;
-        batch.accesses[i] = add_pinned(draft, *x, total, &batch.tensors[i]);
-        if (i >= outputs) tdc_draft_fuse(draft, x, &batch.accesses[i]);
+        bool total = !batch.host && i == 0, bound = binds && i >= outputs && pin_in_place(draft, x);
+        batch.tensors[i] = whole_batch(draft, x);
+        batch.accesses[i] = bound ? at(draft, x)->access : add_pinned(draft, *x, total, binds);
+        if (i >= outputs && !bound) tdc_draft_fuse(draft, x, &batch.accesses[i]);
     }
     at(draft, value)->outputs = batch.accesses;
     add_stage(draft, value, (tdc_stage){batch.host ? TDC_HOST : TDC_RANK, true, .batch = batch});

@@ -37,6 +37,14 @@ tdc_value tdc_graph_fail(tdc_graph *graph, const char *format, ...)
     return NULL;
 }
 
+tdc_value tdc_graph_report(tdc_graph *graph, const tdc_error *failure)
+{
+    if (!graph || tdc_graph_status(graph)) return NULL;
+    if (graph->err) *graph->err = *failure;
+    tdc_graph_check(graph, failure->status);
+    return NULL;
+}
+
 void *tdc_graph_alloc(tdc_graph *graph, size_t count, size_t size)
 {
     return !graph || tdc_graph_status(graph) ? NULL : tdc_arena_alloc(graph->arena, count, size);
@@ -66,6 +74,11 @@ void tdc_graph_note(tdc_graph *graph, const char *note)
 const tdc_shape *tdc_graph_batch_size(const tdc_graph *graph)
 {
     return &graph->binding->batch_size;
+}
+
+const tdc_chain_options *tdc_graph_options(const tdc_graph *graph)
+{
+    return &graph->setup->options;
 }
 
 tdc_device tdc_graph_device(const tdc_graph *graph)

@@ -32,6 +32,11 @@ static bool same_taps(const tdc_taps *a, const tdc_taps *b)
            same_bytes(a->weights, b->weights, a->outputs * a->max_count, 8);
 }
 
+static bool same_function(const tdc_host_options *a, const tdc_host_options *b)
+{
+    return a && b && a->pure && b->pure && a->call == b->call && a->context == b->context;
+}
+
 static bool same_operation(const tdc_node *a, const tdc_node *b)
 {
     if (a->kind != b->kind || a->dtype != b->dtype || a->num_args != b->num_args ||
@@ -54,6 +59,8 @@ static bool same_operation(const tdc_node *a, const tdc_node *b)
                a->along.backward == b->along.backward;
     case TDC_NODE_FILTER:
         return a->along.dim == b->along.dim && same_taps(&a->along.taps, &b->along.taps);
+    case TDC_NODE_BATCH: return same_function(a->batch.host, b->batch.host);
+    case TDC_NODE_RESULT: return a->output == b->output;
     default: return false;
     }
 }

@@ -23,6 +23,7 @@ typedef struct tdc_buffer {
     bool shared;              /* It has a single row, which stands for every env. */
     bool local;               /* A temp that one group alone touches: a block of rows is enough. */
     bool pinned;              /* A temp that a stage on the whole batch touches. */
+    bool roams;               /* Pinned, but it may move into a contiguous output or state. */
     int32_t input;            /* INPUT: an index into the leaves given to `run`. */
     const tdc_tensor *tensor; /* EXTERNAL: outlives the executable. */
     const void *constant;     /* CONSTANT. */
@@ -127,8 +128,8 @@ typedef struct tdc_axis_stage {
 
 /* ---- Stages on the whole batch ----
  * These belong to a shared pass, and yet their buffers have a row for each env: temps that are
- * contiguous throughout. Each is a group of its own. Their results are complete when the pass ends.
- */
+ * contiguous throughout or, for pure host code on the CPU, any such memory. Each is a group of its
+ * own. Their results are complete when the pass ends. */
 
 /* RANK reads one bool, and writes the int64s of tdc_ranking. HOST calls `host`. */
 typedef struct tdc_batch_stage {

@@ -118,7 +118,12 @@ static tdc_value along(maker *m, tdc_value x, int dim)
 static tdc_status copy_batch(void *context, const tdc_host_batch *batch, tdc_error *error)
 {
     (void)context;
-    memcpy(batch->outputs->data, batch->inputs->data, tdc_tensor_size_bytes(batch->inputs));
+    size_t rows = (size_t)batch->inputs->shape.dims[0];
+    size_t bytes = tdc_tensor_size_bytes(batch->inputs) / rows;
+    for (size_t row = 0; row < rows; row++)
+        if (!batch->envs || tdc_tensor_bool(batch->envs)[row])
+            memcpy((char *)batch->outputs->data + row * bytes,
+                   (const char *)batch->inputs->data + row * bytes, bytes);
     (void)error;
     return TDC_OK;
 }
@@ -131,7 +136,8 @@ static tdc_value across(maker *m, tdc_value x)
     case 1: return tdc_add(x, tdc_rank(flag).total);
     case 2: return tdc_add(x, tdc_rank(flag).before);
     default:
-        tdc_host(m->graph, &(tdc_host_options){copy_batch, .inputs = &x, 1, &x, 1}, &copy);
+        tdc_host(m->graph,
+                 &(tdc_host_options){copy_batch, .inputs = &x, 1, &x, 1, m->count % 4 != 0}, &copy);
         return copy;
     }
 }

@@ -106,12 +106,73 @@ TEST(host_code_runs_once_a_call_and_changes_no_other_env)
     assert_int_equal(destroyed, 1);
 }
 
+static struct {
+    int calls;
+    const void *from, *to;
+} seen;
+
+static tdc_status negate(void *context, const tdc_host_batch *batch, tdc_error *error)
+{
+    (void)context, (void)error;
+    seen.calls++;
+    seen.from = batch->inputs->data;
+    seen.to = batch->outputs->data;
+    for (int64_t i = 0; i < batch->inputs->numel; i++)
+        if (!batch->envs || tdc_tensor_bool(batch->envs)[i])
+            tdc_tensor_f32(batch->outputs)[i] = -tdc_tensor_f32(batch->inputs)[i];
+    return TDC_OK;
+}
+
+static tdc_value negated(tdc_graph *graph, tdc_value x)
+{
+    tdc_value y;
+    tdc_host(graph, &(tdc_host_options){negate, NULL, false, &x, 1, &x, 1, .pure = true}, &y);
+    return y;
+}
+
+TEST(pure_host_code_works_in_the_input_and_the_output)
+{
+    rig r = formula_open(negated, TDC_F32, TDC_SHAPE(2));
+    put(r.raw, "x", 10, 20);
+    ok(reset(&r, TDC_ALL_ENVS));
+    assert_ptr_equal(seen.from, tdc_dict_get(r.raw, "x")->data);
+    assert_ptr_equal(seen.to, tdc_dict_get(r.out, "y")->data);
+    float elsewhere[2] = {7, 7};
+    ok(tdc_chain_redirect(r.chain, "y", elsewhere, &err));
+    ok(tdc_chain_step_some(r.chain, r.raw, MASK(0, 1), &err));
+    assert_ptr_equal(seen.to, elsewhere);
+    expect(r.out, "y", 7, -20);
+    rig_close(&r);
+}
+
+static tdc_value negated_in_turns(tdc_graph *graph, tdc_value x)
+{
+    tdc_value last = tdc_state(graph, &(tdc_state_options){"x", "last", TDC_F32});
+    tdc_value before = negated(graph, last), now = negated(graph, x);
+    negated(graph, tdc_mul(x, x));
+    tdc_state_update(last, now);
+    return tdc_add(before, negated(graph, tdc_add(now, now)));
+}
+
+TEST(pure_host_code_reads_a_state_before_it_changes_and_runs_only_if_it_is_read)
+{
+    rig r = formula_open(negated_in_turns, TDC_F32, TDC_SHAPE(2));
+    put(r.raw, "x", 10, 20);
+    ok(reset(&r, TDC_ALL_ENVS));
+    seen.calls = 0;
+    put(r.raw, "x", 1, 2);
+    ok(tdc_chain_step(r.chain, r.raw, &err));
+    expect(r.out, "y", 12, 24);
+    assert_int_equal(seen.calls, 3);
+    rig_close(&r);
+}
+
 static tdc_value everything(tdc_graph *graph, tdc_value x)
 {
     tdc_value line = tdc_random(graph, TDC_UNIFORM, TDC_SHAPE(5000), "x");
     line = tdc_gather(tdc_scan(line, x, 0, false), 0, tdc_cast(line, TDC_I32));
     return tdc_add(tdc_reduce(TDC_OP_MAX, line, 0),
-                   ranked(graph, hosted(graph, checked(graph, x))));
+                   ranked(graph, hosted(graph, negated(graph, checked(graph, x)))));
 }
 
 static tdc_dict *input;
@@ -137,4 +198,6 @@ TEST(planning_survives_any_allocation_failing)
 RUN_TESTS(CASE(a_refusal_names_the_first_check_and_env_and_stops_the_chain),
           CASE(a_ranking_counts_the_envs_of_the_call_alone),
           CASE(host_code_runs_once_a_call_and_changes_no_other_env),
+          CASE(pure_host_code_works_in_the_input_and_the_output),
+          CASE(pure_host_code_reads_a_state_before_it_changes_and_runs_only_if_it_is_read),
           CASE(planning_survives_any_allocation_failing))

@@ -24,7 +24,8 @@ tdc_status tdc_cpu_run_batch(const tdc_cpu_executable *exe, int32_t pass, const 
         if (stage->kind == TDC_RANK) rank(exe, batch->accesses, mask);
         if (stage->kind != TDC_HOST) continue;
         for (int32_t i = 0; i < batch->num_outputs + batch->num_inputs; i++)
-            batch->tensors[i].data = exe->bases.items[batch->accesses[i].buffer];
+            batch->tensors[i].data =
+                exe->bases.items[batch->accesses[i].buffer] + batch->accesses[i].offset;
         TDC_TRY(tdc_host_call(stage, (tdc_device){0}, mask, NULL, err));
     }
     return TDC_OK;

@@ -74,8 +74,9 @@ static void compile_whole(tdc_compiler *c, tdc_stage *stage, tdc_tiling *tiling,
     tdc_call call = {TDC_PICK_FOR_ISA(exe->engine->isa, tdc_history_kernel), .stage = stage};
     tiling->max_lines = tiling->max_rows = c->block_rows;
     tiling->lines_per_row = 1;
-    if (tdc_stage_takes_batch(stage)) { /* It makes no call, but every tiling has an address. */
-        tdc_compile_access(c, stage->batch.accesses);
+    if (tdc_stage_takes_batch(stage)) { /* It makes no call, but its inputs get their bases. */
+        for (int32_t i = 0; i < stage->batch.num_outputs + stage->batch.num_inputs; i++)
+            tdc_compile_access(c, &stage->batch.accesses[i]);
         return;
     }
     if (stage->kind == TDC_MOMENTS) {
