@@ -25,6 +25,11 @@ typedef struct tdc_output {
 TDC_API TDC_NODISCARD tdc_status tdc_output_open(tdc_output *output, const char *path,
                                                  tdc_error *err);
 
+/** Take room on the disk for a file of this size. Writing it is then quicker, and a disk that is
+ * too full is found now. */
+TDC_API TDC_NODISCARD tdc_status tdc_output_reserve(tdc_output *output, int64_t size_bytes,
+                                                    tdc_error *err);
+
 TDC_API TDC_NODISCARD tdc_status tdc_output_write(tdc_output *output, const void *data,
                                                   size_t size_bytes, tdc_error *err);
 

@@ -1,4 +1,4 @@
-#include "tdchain/files.h"
+#include "io/output.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -75,14 +75,41 @@ tdc_status tdc_output_open(tdc_output *output, const char *path, tdc_error *err)
     return output->file < 0 ? CANNOT_WRITE(err) : TDC_OK;
 }
 
-tdc_status tdc_output_write(tdc_output *output, const void *data, size_t size_bytes, tdc_error *err)
+tdc_status tdc_output_reserve(tdc_output *output, int64_t size_bytes, tdc_error *err)
 {
-    for (size_t done = 0; done < size_bytes;) {
-        ssize_t written = write(output->file, (const char *)data + done, size_bytes - done);
+    enum { WORTHWHILE_BYTES = 128 << 10 };
+    /* The size is left to grow with the writes, so that a file that a crash cuts off looks it. A
+     * file system that cannot reserve still writes. */
+    if (size_bytes < WORTHWHILE_BYTES ||
+        !fallocate(output->file, FALLOC_FL_KEEP_SIZE, 0, size_bytes))
+        return TDC_OK;
+    return errno == ENOSPC || errno == EDQUOT ? CANNOT_WRITE(err) : TDC_OK;
+}
+
+tdc_status tdc_output_gather(tdc_output *output, struct iovec *pieces, int count, tdc_error *err)
+{
+    for (const struct iovec *end = pieces + count; pieces < end;) {
+        ssize_t written = writev(output->file, pieces, (int)(end - pieces));
         if (written < 0 && errno != EINTR) return CANNOT_WRITE(err);
-        if (written > 0) done += (size_t)written;
+        size_t done = written < 0 ? 0 : (size_t)written;
+        for (; pieces < end && done >= pieces->iov_len; pieces++) done -= pieces->iov_len;
+        if (done) *pieces = (struct iovec){(char *)pieces->iov_base + done, pieces->iov_len - done};
     }
     return TDC_OK;
+}
+
+tdc_status tdc_output_write(tdc_output *output, const void *data, size_t size_bytes, tdc_error *err)
+{
+    return tdc_output_gather(output, &(struct iovec){(void *)data, size_bytes}, 1, err);
+}
+
+tdc_status tdc_sync_folder(const char *path, tdc_error *err)
+{
+    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    bool synced = folder >= 0 && fsync(folder) == 0;
+    if (!synced) tdc_error_set(err, TDC_ERR_IO, "%s: cannot write: %m", path);
+    if (folder >= 0) close(folder);
+    return synced ? TDC_OK : TDC_ERR_IO;
 }
 
 tdc_status tdc_output_close(tdc_output *output, tdc_status status, tdc_error *err)

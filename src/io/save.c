@@ -6,13 +6,19 @@
 #include "base/error.h"
 #include "base/math.h"
 #include "io/metadata.h"
-#include "tdchain/files.h"
+#include "io/output.h"
+
+enum { MAX_PIECES = 256 };
 
 typedef struct writer {
     tdc_leaf *leaves; /* In the order of the file. */
     size_t count;
     char *header;
+    uint64_t padded_bytes, data_bytes; /* Of the header, and of all that follows it. */
     bool unsynced;
+    /* What is still to be written. One large write fills larger pages than many small ones. */
+    struct iovec pieces[MAX_PIECES];
+    int num_pieces;
 } writer;
 
 static int by_width_then_key(const void *left, const void *right)
@@ -59,47 +65,63 @@ static tdc_status make_header(writer *w, const tdc_dict *dict, const tdc_metadat
         TDC_TRY(tdc_about_key(describe_leaf(leaf, &offset, header, err), leaf->key, err));
     w->header = json_dumps(header, JSON_COMPACT);
     if (!w->header) return TDC_NO_MEMORY(err);
+    w->padded_bytes = (uint64_t)tdc_round_up((int64_t)strlen(w->header), sizeof(uint64_t));
+    w->data_bytes = (uint64_t)offset;
     if (strlen(w->header) <= TDC_MAX_HEADER_BYTES) return TDC_OK;
     return TDC_FAIL(err, TDC_ERR_ARGUMENT, "the header would have %zu bytes, and the limit is %d",
                     strlen(w->header), TDC_MAX_HEADER_BYTES);
 }
 
-static tdc_status write_leaf(tdc_output *output, const tdc_leaf *leaf, tdc_error *err)
+static void queue(writer *w, const void *data, size_t size_bytes)
 {
-    tdc_tensor dense;
-    if (leaf->tensor->contiguous && !tdc_tensor_is_cuda(leaf->tensor))
-        dense = tdc_tensor_retain(leaf->tensor);
-    else
-        TDC_TRY(tdc_tensor_clone(leaf->tensor, (tdc_device){TDC_CPU}, &dense, err));
+    w->pieces[w->num_pieces++] = (struct iovec){(void *)data, size_bytes};
+}
+
+static tdc_status flush(writer *w, tdc_output *output, tdc_error *err)
+{
+    int count = w->num_pieces;
+    w->num_pieces = 0;
+    return tdc_output_gather(output, w->pieces, count, err);
+}
+
+static tdc_status write_leaf(writer *w, tdc_output *output, const tdc_leaf *leaf, tdc_error *err)
+{
+    const tdc_tensor *dense = leaf->tensor;
+    tdc_tensor copy = {0};
+    if (!dense->contiguous || tdc_tensor_is_cuda(dense)) {
+        TDC_TRY(tdc_tensor_clone(dense, (tdc_device){TDC_CPU}, &copy, err));
+        dense = &copy;
+    }
+    queue(w, dense->data, tdc_tensor_size_bytes(dense));
     tdc_status status =
-        tdc_about_key(tdc_check_bools(&dense, TDC_ERR_ARGUMENT, err), leaf->key, err);
-    if (status == TDC_OK)
-        status = tdc_output_write(output, dense.data, tdc_tensor_size_bytes(&dense), err);
-    tdc_tensor_release(&dense);
+        tdc_about_key(tdc_check_bools(dense, TDC_ERR_ARGUMENT, err), leaf->key, err);
+    if (status == TDC_OK && (dense == &copy || w->num_pieces == MAX_PIECES))
+        status = flush(w, output, err);
+    tdc_tensor_release(&copy);
     return status;
 }
 
 /* With its length before it and its padding. */
 static int64_t header_bytes(const writer *w)
 {
-    return (int64_t)sizeof(uint64_t) + tdc_round_up((int64_t)strlen(w->header), sizeof(uint64_t));
+    return (int64_t)(sizeof w->padded_bytes + w->padded_bytes);
 }
 
-static tdc_status write_header(const writer *w, tdc_output *output, tdc_error *err)
+static tdc_status start_file(writer *w, tdc_output *output, tdc_error *err)
 {
     static const char padding[] = "       ";
     size_t length = strlen(w->header);
-    uint64_t padded = (uint64_t)header_bytes(w) - sizeof padded;
-    TDC_TRY(tdc_output_write(output, &padded, sizeof padded, err));
-    TDC_TRY(tdc_output_write(output, w->header, length, err));
-    return tdc_output_write(output, padding, padded - length, err);
+    queue(w, &w->padded_bytes, sizeof w->padded_bytes);
+    queue(w, w->header, length);
+    queue(w, padding, w->padded_bytes - length);
+    return tdc_output_reserve(output, (int64_t)((uint64_t)header_bytes(w) + w->data_bytes), err);
 }
 
-static tdc_status write_contents(const writer *w, tdc_output *output, tdc_error *err)
+static tdc_status write_contents(writer *w, tdc_output *output, tdc_error *err)
 {
-    TDC_TRY(write_header(w, output, err));
-    for (size_t i = 0; i < w->count; i++) TDC_TRY(write_leaf(output, &w->leaves[i], err));
-    return TDC_OK;
+    TDC_TRY(start_file(w, output, err));
+    for (size_t i = 0; i < w->count; i++) TDC_TRY(write_leaf(w, output, &w->leaves[i], err));
+    return flush(w, output, err);
 }
 
 static tdc_status write_file(writer *w, const tdc_dict *dict, const tdc_metadata *metadata,
@@ -159,7 +181,8 @@ tdc_status tdc_dict_write_header(const tdc_dict *dict, const tdc_metadata *metad
 {
     writer w = {0};
     tdc_status status = lay_out(&w, dict, metadata ? metadata : &(tdc_metadata){0}, offsets, err);
-    if (status == TDC_OK) status = write_header(&w, output, err);
+    if (status == TDC_OK) status = start_file(&w, output, err);
+    if (status == TDC_OK) status = flush(&w, output, err);
     free(w.leaves);
     free(w.header);
     return status;

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/math.h"
-#include "io/format.h"
 #include "kernels/strides.h"
 
 /* ---- Filling ---- */
@@ -50,19 +49,40 @@ static inline void collect(char *to, const char *from, int64_t pitch, int64_t co
 }
 
 /* Small members are the common case, and each size that the compiler knows is one move. */
-static tdc_status copy_leaf(const tdc_column *column, char *to, const tdc_tensor *leaf,
-                            tdc_error *err)
+static void copy_member(const tdc_member *m, int64_t first, int64_t count)
 {
-    if (!leaf->contiguous && leaf->numel && has_dense_rows(leaf)) {
-        int64_t count = leaf->shape.dims[0], pitch = leaf->strides[0] * tdc_dtype_size(leaf->dtype);
-        size_t size = column->row_bytes / (size_t)count;
-        switch (size) {
-        case 1: collect(to, leaf->data, pitch, count, 1); break;
-        case 4: collect(to, leaf->data, pitch, count, 4); break;
-        case 8: collect(to, leaf->data, pitch, count, 8); break;
-        case 16: collect(to, leaf->data, pitch, count, 16); break;
-        default: collect(to, leaf->data, pitch, count, size);
-        }
+    char *to = m->to + (size_t)first * m->size_bytes;
+    const char *from = m->from + first * m->pitch;
+    switch (m->size_bytes) {
+    case 1: collect(to, from, m->pitch, count, 1); break;
+    case 4: collect(to, from, m->pitch, count, 4); break;
+    case 8: collect(to, from, m->pitch, count, 8); break;
+    case 16: collect(to, from, m->pitch, count, 16); break;
+    default: collect(to, from, m->pitch, count, m->size_bytes);
+    }
+}
+
+/* A few structs at a time, so that each comes into the cache once for all its members. */
+static void copy_members(const tdc_chunk_draft *draft)
+{
+    enum { STRUCTS = 128 };
+    for (int64_t first = 0; first < draft->envs; first += STRUCTS)
+        TDC_EACH (member, draft->members)
+            copy_member(member, first, tdc_least(STRUCTS, draft->envs - first));
+}
+
+/* Copy the leaf now, or leave it to copy_members. */
+static tdc_status take_leaf(tdc_chunk_draft *draft, const tdc_column *column, char *to,
+                            const tdc_tensor *leaf, tdc_error *err)
+{
+    if (!leaf->contiguous && leaf->numel && has_dense_rows(leaf) &&
+        leaf->shape.dims[0] == draft->envs) {
+        tdc_member member = {to, leaf->data, leaf->strides[0] * tdc_dtype_size(leaf->dtype),
+                             column->row_bytes / (size_t)draft->envs};
+        return TDC_PUSH(&draft->arena, draft->members, member) < 0 ? TDC_NO_MEMORY(err) : TDC_OK;
+    }
+    if (leaf->contiguous && leaf->numel && !tdc_tensor_is_cuda(leaf)) {
+        memcpy(to, leaf->data, column->row_bytes);
         return TDC_OK;
     }
     tdc_tensor slot;
@@ -70,26 +90,56 @@ static tdc_status copy_leaf(const tdc_column *column, char *to, const tdc_tensor
     return tdc_tensor_copy(&slot, leaf, err);
 }
 
+/* The simulator may not have written these yet, and a file's bools are 0 or 1. */
+static void tidy_bools(const tdc_table *table)
+{
+    TDC_EACH (column, table->columns) {
+        char *row = tdc_column_row(column, table->used);
+        if (column->dtype == TDC_BOOL)
+            for (size_t i = 0, size = column->row_bytes; i < size; i++)
+                row[i] = (char)(row[i] != 0);
+    }
+}
+
 tdc_status tdc_draft_add_batch(tdc_chunk_draft *draft, int table, const tdc_dict *batch,
                                tdc_error *err)
 {
     tdc_table *to = &draft->tables[table];
     TDC_TRY(reserve(draft, to, 1, err));
+    draft->members.count = 0;
     TDC_EACH (column, to->columns) {
         const tdc_tensor *leaf;
-        char *row = tdc_column_row(column, to->used);
         TDC_TRY(find(column, batch, 0, &leaf, err));
-        TDC_TRY(copy_leaf(column, row, leaf, err));
-        /* The simulator may not have written these yet, and a file's bools are 0 or 1. */
-        if (column->dtype == TDC_BOOL && (table == TDC_START || table == TDC_FINALS))
-            for (size_t i = 0; i < column->row_bytes; i++) row[i] = (char)(row[i] != 0);
+        TDC_TRY(take_leaf(draft, column, tdc_column_row(column, to->used), leaf, err));
     }
+    if (draft->members.count) copy_members(draft);
+    if (table == TDC_START || table == TDC_FINALS) tidy_bools(to);
     to->used++;
     return TDC_OK;
 }
 
+/* Which envs end cannot be predicted, so the mask is read 64 envs at a time, as bits. */
+static int64_t list_chosen(const uint8_t *mask, int64_t envs, int64_t *chosen)
+{
+    const uint64_t low = 0x7f7f7f7f7f7f7f7f, to_top_byte = 0x0002040810204081;
+    int64_t count = 0, env = 0;
+    for (; mask && env + 64 <= envs; env += 64) {
+        uint64_t bits = 0, word;
+#pragma GCC unroll 8
+        for (int at = 0; at < 64; at += 8) {
+            memcpy(&word, mask + env + at, sizeof word);
+            uint64_t nonzero = (((word & low) + low) | word) & ~low;
+            bits |= nonzero * to_top_byte >> 56 << at;
+        }
+        for (; bits; bits &= bits - 1) chosen[count++] = env + __builtin_ctzll(bits);
+    }
+    for (; env < envs; env++)
+        if (!mask || mask[env]) chosen[count++] = env;
+    return count;
+}
+
 static tdc_status gather(const tdc_chunk_draft *draft, const tdc_column *column,
-                         const tdc_dict *batch, const uint8_t *mask, tdc_error *err)
+                         const tdc_dict *batch, int64_t count, tdc_error *err)
 {
     const tdc_tensor *leaf;
     tdc_tensor copy = {0};
@@ -102,11 +152,9 @@ static tdc_status gather(const tdc_chunk_draft *draft, const tdc_column *column,
         TDC_TRY(tdc_tensor_on_host(leaf, leaf->dtype, &copy, err));
         leaf = &copy;
     }
-    int64_t row = draft->tables[TDC_RESETS].used;
-    if (column->row_bytes)
-        TDC_EACH_CHOSEN (env, mask, draft->envs)
-            memcpy(tdc_column_row(column, row++), (char *)leaf->data + env * pitch,
-                   column->row_bytes);
+    char *to = tdc_column_row(column, draft->tables[TDC_RESETS].used);
+    for (int64_t i = 0; i < count && column->row_bytes; i++, to += column->row_bytes)
+        memcpy(to, (char *)leaf->data + draft->chosen[i] * pitch, column->row_bytes);
     tdc_tensor_release(&copy);
     return TDC_OK;
 }
@@ -118,10 +166,9 @@ tdc_status tdc_draft_add_resets(tdc_chunk_draft *draft, const tdc_dict *batch, c
         return TDC_FAIL(err, TDC_ERR_LAYOUT, "the batch size %s is not the recorded one",
                         tdc_shape_label(tdc_dict_batch_size(batch)).text);
     tdc_table *to = &draft->tables[TDC_RESETS];
-    int64_t count = 0;
-    TDC_EACH_CHOSEN (env, mask, draft->envs) count++;
+    int64_t count = list_chosen(mask, draft->envs, draft->chosen);
     TDC_TRY(reserve(draft, to, count, err));
-    TDC_EACH (column, to->columns) TDC_TRY(gather(draft, column, batch, mask, err));
+    TDC_EACH (column, to->columns) TDC_TRY(gather(draft, column, batch, count, err));
     to->used += count;
     return TDC_OK;
 }
@@ -179,8 +226,7 @@ tdc_status tdc_draft_save(tdc_chunk_draft *draft, const char *folder, int64_t ch
     TDC_TRY(tdc_dict_create((tdc_shape){0}, &file, err));
     tdc_status status = fill(file, draft, options->codec, err);
     if (status == TDC_OK)
-        status =
-            tdc_dict_write(file, &metadata, tdc_chunk_path(folder, chunk).text, options->sync, err);
+        status = tdc_chunk_save(file, &metadata, folder, chunk, options->sync, err);
     tdc_dict_destroy(file);
 
     for (int table = 0; table < TDC_NUM_TABLES; table++) draft->tables[table].used = 0;

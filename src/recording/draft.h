@@ -4,13 +4,22 @@
 
 #include "recording/layout.h"
 
+/* A member of an array of structs, on its way into a row. */
+typedef struct tdc_member {
+    char *to;
+    const char *from;
+    int64_t pitch;
+    size_t size_bytes;
+} tdc_member;
+
 typedef struct tdc_chunk_draft {
     tdc_arena arena;
     tdc_table tables[TDC_NUM_TABLES];
     TDC_VECTOR(tdc_note) notes;
+    TDC_VECTOR(tdc_member) members;
     tdc_dict *state; /* For its TDC_NOTE_STATE, or NULL. */
     size_t size_bytes;
-    int64_t envs;
+    int64_t envs, *chosen; /* The latter has room for the number of each. */
 } tdc_chunk_draft;
 
 /* Append a row to `table`: the leaves of `batch`, of any strides and on any device. */

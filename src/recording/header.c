@@ -1,7 +1,9 @@
 /* A recording's header: what it takes to make the same env again. */
+#include <stdio.h>
 #include <string.h>
 
 #include "chain/saved.h"
+#include "io/output.h"
 #include "recording/layout.h"
 
 /* The fields of "settings", and of a key's entry under "key". */
@@ -62,8 +64,10 @@ static tdc_status fill(tdc_dict *header, const tdc_table *tables, const tdc_chai
 }
 
 tdc_status tdc_header_save(const char *folder, const tdc_table *tables, const tdc_chain *chain,
-                           const tdc_chain *bottom, const tdc_codec *codec, tdc_error *err)
+                           const tdc_chain *bottom, const tdc_record_options *options,
+                           tdc_error *err)
 {
+    const tdc_codec *codec = options->codec;
     tdc_label version = tdc_label_of("%d", TDC_RECORDING_VERSION);
     tdc_attribute attributes[4] = {{"recording_version", version.text}, {"tdchain", TDC_VERSION}};
     tdc_metadata metadata = {.attributes = attributes, .num_attributes = 2};
@@ -73,8 +77,12 @@ tdc_status tdc_header_save(const char *folder, const tdc_table *tables, const td
     tdc_dict *header;
     TDC_TRY(tdc_dict_create((tdc_shape){0}, &header, err));
     tdc_status status = fill(header, tables, chain, bottom, err);
+    /* The directory is new, so its own name must reach the disk too. */
+    tdc_file_path parent;
+    snprintf(parent.text, sizeof parent.text, "%s/..", folder);
+    if (status == TDC_OK && options->sync) status = tdc_sync_folder(parent.text, err);
     if (status == TDC_OK)
-        status = tdc_dict_save(header, &metadata, tdc_chunk_path(folder, TDC_HEADER).text, err);
+        status = tdc_chunk_save(header, &metadata, folder, TDC_HEADER, options->sync, err);
     tdc_dict_destroy(header);
     return status;
 }

@@ -5,6 +5,8 @@
 #include <string.h>
 
 #include "chain/saved.h"
+#include "io/format.h"
+#include "io/output.h"
 
 tdc_status tdc_table_add(tdc_arena *arena, tdc_table *tables, int table, const char *key,
                          tdc_dtype dtype, const tdc_shape *shape, tdc_error *err)
@@ -45,6 +47,13 @@ tdc_file_path tdc_chunk_path(const char *folder, int64_t chunk)
     else
         snprintf(path.text, sizeof path.text, "%s/%08" PRId64 ".safetensors", folder, chunk);
     return path;
+}
+
+tdc_status tdc_chunk_save(const tdc_dict *file, const tdc_metadata *metadata, const char *folder,
+                          int64_t chunk, bool sync, tdc_error *err)
+{
+    TDC_TRY(tdc_dict_write(file, metadata, tdc_chunk_path(folder, chunk).text, sync, err));
+    return sync ? tdc_sync_folder(folder, err) : TDC_OK;
 }
 
 tdc_status tdc_read_numbers(const tdc_dict *file, const char *key, int64_t count,

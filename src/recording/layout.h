@@ -75,6 +75,11 @@ enum { TDC_HEADER = -1 }; /* As the number of a chunk. */
 
 tdc_file_path tdc_chunk_path(const char *folder, int64_t chunk);
 
+/* Write a chunk or the header, and with `sync` wait until it and its name are on the disk. */
+TDC_NODISCARD tdc_status tdc_chunk_save(const tdc_dict *file, const tdc_metadata *metadata,
+                                        const char *folder, int64_t chunk, bool sync,
+                                        tdc_error *err);
+
 /* The `count` int64 values under `key`, or a failure that calls the file damaged. */
 TDC_NODISCARD tdc_status tdc_read_numbers(const tdc_dict *file, const char *key, int64_t count,
                                           const int64_t **numbers, tdc_error *err);
@@ -87,7 +92,7 @@ TDC_NODISCARD tdc_status tdc_read_numbers(const tdc_dict *file, const char *key,
 /* `bottom` is the chain that is bound to the simulator: `chain` itself, or a layer under it. */
 TDC_NODISCARD tdc_status tdc_header_save(const char *folder, const tdc_table *tables,
                                          const tdc_chain *chain, const tdc_chain *bottom,
-                                         const tdc_codec *codec, tdc_error *err);
+                                         const tdc_record_options *options, tdc_error *err);
 
 /* Give a chain that is not bound the settings, roles and specs of the recorded one. */
 TDC_NODISCARD tdc_status tdc_header_apply(const tdc_dict *header, tdc_chain *chain, tdc_error *err);

@@ -179,6 +179,8 @@ static tdc_status lay_out(tdc_recorder *r, const tdc_binding *bottom, const tdc_
                           tdc_error *err)
 {
     r->draft.envs = bottom->rows;
+    r->draft.chosen = TDC_NEW(&r->draft.arena, int64_t, bottom->rows + 1);
+    if (!r->draft.chosen) return TDC_NO_MEMORY(err);
     TDC_TRY(tdc_dict_create(bottom->batch_size, &r->mask, err));
     TDC_TRY(tdc_dict_zeros(r->mask, TDC_MASK_KEY, TDC_U8, bottom->batch_size,
                            r->chain->setup.options.device, err));
@@ -212,7 +214,7 @@ static tdc_status start(tdc_recorder *r, const tdc_dict *final, const char *path
                    : TDC_FAIL(err, TDC_ERR_IO, "%s: cannot write: %m", path);
     tdc_status status =
         realpath(path, r->folder)
-            ? tdc_header_save(r->folder, r->draft.tables, r->chain, bottom, r->options.codec, err)
+            ? tdc_header_save(r->folder, r->draft.tables, r->chain, bottom, &r->options, err)
             : (tdc_status)TDC_FAIL(err, TDC_ERR_IO, "%s: cannot write: %m", path);
     if (status != TDC_OK) rmdir(path);
     return status;
