@@ -21,7 +21,7 @@ typedef struct tdc_tap {
 /** Have a chain that is not bound yet keep a copy of its keys at its input and after each of the
  * transforms that it has now. The whole chain still runs, so resets, actions and random numbers
  * are as they were. Outputs may differ by rounding, as less is fused. The copies are part of
- * tdc_chain_state, and the chain no longer runs on stored steps. */
+ * tdc_chain_state but not of a saved state, and the chain no longer runs on stored steps. */
 TDC_API TDC_NODISCARD tdc_status tdc_chain_add_taps(tdc_chain *chain, tdc_error *err);
 
 /** Describe the tap that follows the first `index` transforms, or return false if there is none.

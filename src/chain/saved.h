@@ -30,6 +30,9 @@ tdc_path tdc_path_beside(const char *key, const char *name);
 
 tdc_path tdc_saved_key(const tdc_slot *slot);
 
+/* What a tap holds is not saved, so that a state fits a chain with or without taps. */
+bool tdc_link_is_tap(const tdc_link *link);
+
 /* Pass `status` on, with the slot's transform in front of the message of a failure. */
 tdc_status tdc_saved_blame(tdc_status status, const tdc_chain *chain, const tdc_slot *slot,
                            tdc_error *err);

@@ -17,6 +17,7 @@ static tdc_status visit_all(const tdc_chain *chain, visitor *visit, const tdc_di
     tdc_binding *binding = chain->binding;
     TDC_EACH_SLOT (slot, binding) {
         if (slot->statistic) continue;
+        if (slot->link >= 0 && tdc_link_is_tap(&chain->setup.links.items[slot->link])) continue;
         tdc_status status = visit(tdc_saved_key(slot).text, slot->tensor, from, to, err);
         TDC_TRY(tdc_saved_blame(status, chain, slot, err));
     }

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
-#include "chain/binding.h"
+#include "chain/saved.h"
 
 static void keep_keys(tdc_graph *graph, const void *params)
 {
@@ -22,6 +22,12 @@ static const tdc_transform tap_transform = {
     .summary = "Keep a copy of every key.",
     .forward = keep_keys,
 };
+
+/* By the name's address, as an env's layers have copies of the tables. */
+bool tdc_link_is_tap(const tdc_link *link)
+{
+    return link->transform->name == tap_transform.name;
+}
 
 tdc_status tdc_chain_add_taps(tdc_chain *chain, tdc_error *err)
 {
@@ -48,7 +54,7 @@ bool tdc_chain_tap(const tdc_chain *chain, size_t index, tdc_tap *tap)
 {
     const tdc_dict *state = tdc_chain_state(chain);
     TDC_EACH (link, chain->setup.links) {
-        if (link->transform != &tap_transform || index-- > 0) continue;
+        if (!tdc_link_is_tap(link) || index-- > 0) continue;
         *tap = (tdc_tap){.values = state ? tdc_dict_group(state, link->id) : NULL};
         if (link > chain->setup.links.items)
             *tap = (tdc_tap){link[-1].transform->name, link[-1].id, link[-1].at, tap->values};
