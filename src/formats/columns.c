@@ -70,6 +70,33 @@ static tdc_status follow_renames(source *s, const source_options *options, bool 
     return TDC_OK;
 }
 
+static tdc_status check_followed(const source_options *options, const bool *followed,
+                                 tdc_error *err)
+{
+    for (size_t i = 0; i < options->num_renames; i++)
+        if (!followed[i])
+            return TDC_FAIL(err, TDC_ERR_ARGUMENT, "--rename %s: there is no such key",
+                            options->renames[i]);
+    return TDC_OK;
+}
+
+tdc_status source_check_renames(const source_options *options, tdc_error *err)
+{
+    return check_followed(options, options->renamed, err);
+}
+
+bool source_leaves_out(const source *s, const char *array)
+{
+    for (size_t i = 0; i < s->options->num_renames; i++) {
+        const char *rename = s->options->renames[i];
+        size_t length = strcspn(rename, "=");
+        if (strcmp(rename + length, "=") == 0 && strncmp(array, rename, length) == 0 &&
+            (!array[length] || array[length] == '.'))
+            return true;
+    }
+    return false;
+}
+
 /* ---- Dims ---- */
 
 static tdc_status take_batch_dims(source *s, const column *model, int rank, tdc_error *err)
@@ -144,10 +171,8 @@ static tdc_status plan(source *s, const source_options *options, bool *followed,
     TDC_TRY(find_time(s, options, err));
     if (flat) TDC_TRY(flat_translate(s, err));
     TDC_TRY(follow_renames(s, options, followed, err));
-    for (size_t i = 0; i < options->num_renames; i++)
-        if (!followed[i])
-            return TDC_FAIL(err, TDC_ERR_ARGUMENT, "--rename %s: there is no such key",
-                            options->renames[i]);
+    if (!options->renamed) return check_followed(options, followed, err);
+    for (size_t i = 0; i < options->num_renames; i++) options->renamed[i] |= followed[i];
     return TDC_OK;
 }
 

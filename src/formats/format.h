@@ -52,6 +52,12 @@ tdc_status format_of_output(const sink_options *options, const format **out, tdc
 
 bool has_ending(const char *text, const char *ending);
 
+/* ---- columns.c ---- */
+
+/* While opening: whether --rename drops this array. Any leaf may then stand in for it, so that one
+ * that cannot be read is no obstacle. */
+bool source_leaves_out(const source *s, const char *array);
+
 /* ---- sink.c ---- */
 
 int64_t sink_steps_of(const sink *k, const tdc_dict *window);

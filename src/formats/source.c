@@ -16,6 +16,12 @@ static int64_t least(int64_t a, int64_t b)
 
 /* ---- Opening ---- */
 
+static int64_t step_bytes_of(const source *s, const column *c)
+{
+    tdc_shape step = with_steps(c->shape, s->time_dim, 1);
+    return tdc_shape_numel(&step) * tdc_dtype_size(c->dtype);
+}
+
 static tdc_status declare_keys(source *s, tdc_error *err)
 {
     TDC_TRY(tdc_dict_create(s->batch_size, &s->keys, err));
@@ -23,9 +29,7 @@ static tdc_status declare_keys(source *s, tdc_error *err)
         if (tdc_dict_get(s->keys, c->key))
             return BAD_FILE(err, "two keys are called \"%s\"", c->key);
         TDC_TRY(declare_leaf(s->keys, c->key, c->dtype, c->shape, err));
-        tdc_shape step = with_steps(c->shape, s->time_dim, 1);
-        if (__builtin_add_overflow(s->step_bytes, tdc_shape_numel(&step) * tdc_dtype_size(c->dtype),
-                                   &s->step_bytes))
+        if (__builtin_add_overflow(s->step_bytes, step_bytes_of(s, c), &s->step_bytes))
             return BAD_FILE(err, "the size of a step overflows");
     }
     tdc_shape envs = with_steps(s->batch_size, s->time_dim, 1);
@@ -44,8 +48,8 @@ static tdc_status open_input(source *s, const source_options *options, tdc_error
 
 tdc_status source_open(source *s, const char *path, const source_options *options, tdc_error *err)
 {
-    *s = (source){path};
-    tdc_status status = open_input(s, options ? options : &(source_options){0}, err);
+    *s = (source){path, .options = options};
+    tdc_status status = open_input(s, options, err);
     if (status == TDC_OK) return TDC_OK;
     size_t length = strlen(path);
     bool named = strncmp(err->message, path, length) == 0 && err->message[length] == ':';
@@ -58,14 +62,20 @@ tdc_status source_select(source *s, const char *const *keys, size_t count, tdc_e
     for (size_t i = 0; i < count; i++)
         if (!tdc_dict_has(s->keys, keys[i]))
             return about(s->path, tdc_dict_require(s->keys, keys[i], &nearest, err), err);
-    for (size_t c = s->num_columns; c-- > 0;) {
+    size_t kept = 0;
+    for (const column *c = s->columns; c < s->columns + s->num_columns; c++) {
         size_t i = 0;
-        while (i < count && !after_group(s->columns[c].key, keys[i])) i++;
-        if (i == count) column_remove(s, c);
+        while (i < count && !after_group(c->key, keys[i])) i++;
+        if (i < count) {
+            s->columns[kept++] = *c;
+            continue;
+        }
+        s->step_bytes -= step_bytes_of(s, c);
+        tdc_dict_remove(s->keys, c->key);
+        free(c->key);
     }
-    tdc_dict_destroy(s->keys);
-    s->step_bytes = 0;
-    return declare_keys(s, err);
+    s->num_columns = kept;
+    return TDC_OK;
 }
 
 void source_close(source *s)

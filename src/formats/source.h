@@ -20,6 +20,9 @@ typedef struct source_options {
     int batch_dims;
     const char *const *renames; /* Each is OLD=NEW, or OLD= to leave a key out. */
     size_t num_renames;
+    /* Optional. Each is set once its rename has found a key, and one that finds none is no error
+     * until source_check_renames. */
+    bool *renamed;
 } source_options;
 
 typedef struct source {
@@ -32,7 +35,8 @@ typedef struct source {
 
     /* The rest belongs to src/formats. */
     const struct format *format;
-    void *state;          /* The format's own. */
+    const source_options *options; /* Borrowed while it is being opened. */
+    void *state;                   /* The format's own. */
     tdc_dict *arrays;     /* As the file names them. Without values if the format fetches. */
     tdc_metadata *loaded; /* Destroyed with the source. */
     bool time_is_unknown; /* The last batch dim is then only a guess. */
@@ -43,9 +47,11 @@ typedef struct source {
     tdc_dict *window;
 } source;
 
-/* `path` is borrowed, and `options` may be NULL. Call source_close after a failure too. */
+/* `path` is borrowed. Call source_close after a failure too. */
 tdc_status source_open(source *s, const char *path, const source_options *options, tdc_error *err);
 void source_close(source *s);
+
+tdc_status source_check_renames(const source_options *options, tdc_error *err);
 
 /* Forget all but these keys and groups, so that the others are never read. */
 tdc_status source_select(source *s, const char *const *keys, size_t count, tdc_error *err);

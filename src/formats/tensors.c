@@ -37,6 +37,24 @@ tdc_status view_steps(const tdc_tensor *tensor, int time_dim, int64_t first, int
     return tdc_tensor_wrap(view, &memory, err);
 }
 
+static void move_dim(int64_t *dims, int from, int to)
+{
+    int64_t moved = dims[from];
+    for (int step = from < to ? 1 : -1; from != to; from += step) dims[from] = dims[from + step];
+    dims[to] = moved;
+}
+
+tdc_status view_moved(const tdc_tensor *tensor, int from, int to, tdc_tensor *view, tdc_error *err)
+{
+    tdc_memory memory = {tensor->data, tensor->dtype, tensor->shape, tensor->shape};
+    memcpy(memory.strides.dims, tensor->strides, sizeof memory.strides.dims);
+    if (from != to) {
+        move_dim(memory.shape.dims, from, to);
+        move_dim(memory.strides.dims, from, to);
+    }
+    return tdc_tensor_wrap(view, &memory, err);
+}
+
 tdc_status size_of_array(tdc_dtype dtype, const tdc_shape *shape, int64_t *bytes, tdc_error *err)
 {
     int64_t extent = tdc_dtype_size(dtype); /* As if no dim were empty, like the strides. */

@@ -21,6 +21,9 @@ tdc_shape with_steps(tdc_shape shape, int time_dim, int64_t count);
 tdc_status view_steps(const tdc_tensor *tensor, int time_dim, int64_t first, int64_t count,
                       tdc_tensor *view, tdc_error *err);
 
+/* Likewise, with the dim at `from` moved to `to`. */
+tdc_status view_moved(const tdc_tensor *tensor, int from, int to, tdc_tensor *view, tdc_error *err);
+
 /* Fails for a shape whose size is negative or overflows. */
 tdc_status size_of_array(tdc_dtype dtype, const tdc_shape *shape, int64_t *bytes, tdc_error *err);
 

@@ -155,6 +155,15 @@ static tdc_status index_chunk(tdc_recording *r, const tdc_chunk_file *file, tdc_
     return TDC_PUSH(&r->arena, r->ends, r->info.moves) < 0 ? TDC_NO_MEMORY(err) : TDC_OK;
 }
 
+/* A power cut damages the chunks that were written last. */
+static void advise(const tdc_recording *r, tdc_error *err)
+{
+    tdc_error cause = *err;
+    tdc_error_set(err, cause.status,
+                  "%s; without this chunk and the later ones, the first %" PRId64 " steps replay",
+                  cause.message, r->info.steps);
+}
+
 static tdc_status open_files(tdc_recording *r, const char *path, const tdc_codec *codec,
                              tdc_error *err)
 {
@@ -171,6 +180,7 @@ static tdc_status open_files(tdc_recording *r, const char *path, const tdc_codec
         tdc_status status = tdc_chunk_load(r, chunk, &file, err);
         if (status == TDC_OK) status = index_chunk(r, &file, err);
         tdc_dict_destroy(file.dict);
+        if (status == TDC_ERR_FORMAT && chunk && err) advise(r, err);
         TDC_TRY(status);
     }
     return TDC_OK;

@@ -112,4 +112,12 @@ class CartPole(Case):
         positions, angles = raw["next.observation"][0::4], raw["next.observation"][2::4]
         out_of_bounds = [abs(x) > 2.4 or abs(a) > math.radians(12) for x, a in zip(positions, angles)]
         self.assertTrue(any(out_of_bounds))
-        self.assertTrue(raw["next.done"] == out_of_bounds)
+        fell = [done and not cut for done, cut in zip(raw["next.done"], raw["next.truncated"])]
+        self.assertTrue(fell == out_of_bounds)
+
+    def test_a_recording_has_the_episodes_of_its_run(self):
+        raw, live = self.simulate(self.chain("StepCounter: {max_steps: 70}"))
+        self.assertGreater(len(list(raw.iterdir())), 2)
+        self.assertIn("truncated", self.succeeds("episodes", raw, "--summary"))
+        places = [[line.split()[:4] for line in self.succeeds("episodes", path).splitlines()] for path in (raw, live)]
+        self.assertTrue(places[0][:-5] == places[1][:-5])

@@ -95,6 +95,18 @@ class Diff(Case):
         self.assertEqual(self.differs(a, b, "--atol", "0.5")["first"]["key"], "x")
         self.assertEqual(self.succeeds("diff", a, b, "--rtol", "0.2", "--keys", "y"), "")
 
+    def test_the_first_difference_is_found_in_a_large_file(self):
+        shape, wrong = [5, 700, 9], {(4, 650, 8), (3, 650, 2), (0, 699, 0)}
+        a = self.file({"x": tensor("F32", shape, lambda e, t, i: t)}, batch_size=shape[:2])
+        b = self.other({"x": tensor("F64", shape, lambda *at: at[1] + 0.25 + (at in wrong))}, batch_size=shape[:2])
+        found = self.differs(a, b, "--atol", "0.25")["first"]
+        self.assertEqual([found[name] for name in ("step", "env", "index", "count")], [650, 3, [2], 3])
+
+    def test_a_rename_may_fit_one_file_alone(self):
+        a, b = self.file({"x": tensor("F32", [1], [1])}), self.other({"y": tensor("F32", [1], [1])})
+        self.assertEqual(self.succeeds("diff", a, b, "--rename", "y=x"), "")
+        self.fails("diff", a, b, "--rename", "z=x", saying=["z=x", "no such key"])
+
     def test_nan_equals_only_nan(self):
         a = self.file({"x": tensor("F32", [2], [NAN, INF])})
         self.assertEqual(self.succeeds("diff", a, a), "")

@@ -5,6 +5,7 @@ number. The first env's episodes last five frames. The chain skips a frame, and 
 it read from a file.
 """
 
+import json
 import shutil
 import struct
 
@@ -59,6 +60,32 @@ class Recording(Case):
         self.assertEqual(out["action"][1::2], [1, 1, 2, 2, 3, 3])
         self.assertIn("next", self.succeeds("inspect", self.run_folder))
 
+    def traced(self, key, step):
+        found = json.loads(self.succeeds("trace", self.run_folder, "--key", key, "--step", step, "--json"))
+        return [stage["values"] for stage in found["stages"]]
+
+    def test_trace_follows_the_run_itself(self):
+        for step, value in enumerate([4, 5, 102]):
+            stages = self.traced("next.observation", step)
+            self.assertEqual((stages[0], stages[-1]), ([value + 100], [value]))
+        self.assertEqual(self.traced("episode_reward", 1)[-1], [10])
+        self.assertEqual(self.traced("observation", 2)[-1], [100])
+        self.assertIn("in 3 steps", self.succeeds("trace", self.run_folder, "--first-nonfinite"))
+        self.fails("trace", self.run_folder, "--key", "observation", saying=["mid-episode", "next.observation"])
+        self.fails("trace", self.run_folder, "--key", "action", saying=["is an action"])
+
+    def test_report_needs_no_transform_left_out(self):
+        page = self.folder / "page.html"
+        self.succeeds("report", self.run_folder, "-o", page)
+        self.assertIn("<small>Steps</small><b>3</b>", page.read_text())
+        self.assertIn("<small>Mean return</small><b>12</b>", page.read_text())
+
+    def test_an_env_that_a_step_left_out_has_no_step_there(self):
+        first = json.loads(self.succeeds("episodes", self.run_folder, "--json"))["episodes"][0]
+        self.assertEqual((first["length"], first["return"]), (3, 12))
+        later = json.loads(self.succeeds("episodes", self.run_folder, "--json"))["episodes"][1]
+        self.assertEqual((later["start"], later["length"]), (4, 2))
+
     def test_a_run_that_was_cut_short_replays_with_a_warning(self):
         (self.run_folder / "00000001.safetensors").rename(self.run_folder / ".tdchain-0.tmp")
         result = self.launch("replay", self.run_folder, "-o", self.out)
@@ -74,7 +101,7 @@ class Recording(Case):
         first, second = (self.run_folder / f"0000000{n}.safetensors" for n in (0, 1))
         whole = second.read_bytes()
         second.write_bytes(whole[:-1])
-        self.fails("replay", self.run_folder, "-o", self.out, saying=[second.name, "cut off"])
+        self.fails("replay", self.run_folder, "-o", self.out, saying=[second.name, "cut off", "the first 2 steps replay"])
         second.write_bytes(whole)
         self.edit(second.name, struct.pack("<3q", 5, 0, 0), struct.pack("<3q", 3, 0, 0))
         self.fails("replay", self.run_folder, saying=[second.name, "do not match"])

@@ -8,6 +8,7 @@
 
 #include "support/game.h"
 #include "support/scratch.h"
+#include "tdchain/taps.h"
 #include "tdchain/zstd_codec.h"
 
 enum { ENVS = 5, STEPS = 120 };
@@ -236,6 +237,46 @@ TEST(next_step_autoreset_replays_without_a_reset_callback)
     close_and_expect(NULL, 0);
 }
 
+/* The only env's `key` at `move`. */
+static double moved(int64_t move, const char *key)
+{
+    tdc_dict *moves;
+    ok(tdc_recording_read(recording, move, &moves, &err));
+    double value = value_at(moves, key, 0);
+    tdc_dict_destroy(moves);
+    return value;
+}
+
+TEST(a_reset_without_a_flag_is_a_truncation_whichever_chunk_has_it)
+{
+    start("transforms: [StepCounter: {max_steps: 3}]", counter_game(1), (tdc_record_options){0});
+    for (int t = 0; t < 7; t++) {
+        ok(tdc_env_step(game, NULL, TDC_ALL_ENVS, &err));
+        if (t > 3) ok(tdc_recorder_flush(recorder, &err));
+        ok(tdc_env_reset(game, tdc_chain_ended(tdc_env_chain(game)), &err));
+    }
+    ok(tdc_recorder_close(recorder, &err));
+    ok(open_replay(NULL));
+    for (int t = 0; t < 7; t++) {
+        assert_is(moved(t, "next.truncated"), (t % 3 == 2));
+        assert_is(moved(t, "next.terminated"), 0);
+    }
+    finish();
+}
+
+TEST(under_next_step_the_move_after_an_end_is_no_step)
+{
+    tdc_simulator simulator = counter_game(1);
+    simulator.step_one = step_and_reset;
+    simulator.reset_one = NULL;
+    start("autoreset: next_step\ntransforms: []", simulator, (tdc_record_options){3});
+    for (int t = 0; t < 7; t++) ok(tdc_env_step(game, NULL, TDC_ALL_ENVS, &err));
+    ok(tdc_recorder_close(recorder, &err));
+    ok(open_replay(NULL));
+    for (int t = 0; t < 7; t++) assert_is(moved(t, "_step"), (t != 3 && t != 6));
+    finish();
+}
+
 TEST(a_partial_move_shows_who_stepped_and_pays_no_one_else)
 {
     tdc_simulator simulator = counter_game(2);
@@ -254,6 +295,27 @@ TEST(a_partial_move_shows_who_stepped_and_pays_no_one_else)
         assert_is(value_at(moves, "next.terminated", i), i == 0);
     }
     tdc_dict_destroy(moves);
+    finish();
+}
+
+TEST(taps_do_not_change_a_run_that_was_joined_in_mid_episode)
+{
+    ok(game_open(DRIVEN, arcade_game(ENVS)));
+    ok(tdc_env_reset(game, TDC_ALL_ENVS, &err));
+    play(0, 25, false);
+    ok(tdc_env_record(game, "run", NULL, &recorder, &err));
+    play(25, STEPS, false);
+    ok(tdc_recorder_close(recorder, &err));
+    tdc_chain *chain;
+    ok(tdc_recording_open("run", NULL, &recording, &err));
+    ok(tdc_recording_chain(recording, NULL, &chain, &err));
+    ok(tdc_chain_add_taps(chain, &err));
+    ok(tdc_replay_create(recording, chain, &replay, &err));
+    for (int t = 25; t < STEPS; t++) ok(tdc_replay_step(replay, &err));
+    ok(tdc_replay_catch_up(replay, &err));
+    for (int env = 0; env < ENVS; env++)
+        assert_float_equal(value_at(tdc_chain_output(chain), "pixels", env), shown("pixels", env),
+                           1e-5);
     finish();
 }
 
@@ -395,7 +457,10 @@ RUN_TESTS(SCRATCH_CASE(partial_steps_and_random_transforms_replay),
           SCRATCH_CASE(seeds_modes_merges_and_restored_checkpoints_replay),
           SCRATCH_CASE(same_step_autoreset_gives_the_live_rollout),
           SCRATCH_CASE(next_step_autoreset_replays_without_a_reset_callback),
+          SCRATCH_CASE(a_reset_without_a_flag_is_a_truncation_whichever_chunk_has_it),
+          SCRATCH_CASE(under_next_step_the_move_after_an_end_is_no_step),
           SCRATCH_CASE(a_partial_move_shows_who_stepped_and_pays_no_one_else),
+          SCRATCH_CASE(taps_do_not_change_a_run_that_was_joined_in_mid_episode),
           SCRATCH_CASE(a_loop_of_ones_own_records_a_chain_from_c_which_has_no_text),
           SCRATCH_CASE(arrays_from_files_go_into_the_recording),
           SCRATCH_CASE(a_recording_replaces_nothing),

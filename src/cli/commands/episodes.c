@@ -2,7 +2,6 @@
 
 #include "../measure/ledger.h"
 #include "../measure/print.h"
-#include "../measure/stepper.h"
 
 enum { REWARD, SUMMARY, JSON };
 
@@ -58,16 +57,11 @@ static json_t *json_of_totals(const ledger *book)
                      json_of_summary(&book->returns));
 }
 
-static tdc_status read_input(ledger *book, stepper *steps, const cli_call *call, tdc_error *err)
+static tdc_status read_input(ledger *book, source *in, const cli_call *call, tdc_error *err)
 {
-    TDC_TRY(source_open(&steps->input, call->operands[0], &call->input, err));
-    TDC_TRY(ledger_open(book, &steps->input, call->values[REWARD].text, err));
-    for (int64_t step = 0; step < steps->input.steps && book->envs; step++) {
-        for (int i = 0; i < NUM_SIGNALS; i++)
-            TDC_TRY(stepper_read(steps, book->keys[i], step, &book->signals[i], err));
-        TDC_TRY(ledger_step(book, err));
-    }
-    return ledger_finish(book, err);
+    TDC_TRY(source_open(in, call->operands[0], &call->input, err));
+    TDC_TRY(ledger_open(book, in, call->values[REWARD].text, err));
+    return ledger_read(book, in, err);
 }
 
 static tdc_status run(const cli_call *call, tdc_error *err)
@@ -75,10 +69,10 @@ static tdc_status run(const cli_call *call, tdc_error *err)
     bool json = call->values[JSON].text, listed = !call->values[SUMMARY].text;
     int64_t printed = 0;
     ledger book = {!listed ? NULL : json ? print_item : print_row, &printed};
-    stepper steps = {0};
-    tdc_status status = read_input(&book, &steps, call, err);
+    source in = {0};
+    tdc_status status = read_input(&book, &in, call, err);
     ledger_close(&book);
-    source_close(&steps.input);
+    source_close(&in);
     TDC_TRY(status);
     if (json) {
         printf("%s\"summary\": ", printed ? "\n], " : listed ? "{\"episodes\": [], " : "{");

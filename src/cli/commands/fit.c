@@ -59,17 +59,17 @@ static tdc_status fit(playback *p, const cli_call *call, const char *statistics,
     char from[PATH_MAX], to[PATH_MAX];
     if (is_recording(chain))
         return BAD_FILE(err, "%s: fit rewrites a YAML file, so name one as the chain", chain);
-    TDC_TRY(rollout_open(&p->r, call, err));
-    TDC_TRY(require_statistics(p->r.chain, chain, err));
-    if (!p->r.envs || !p->r.input.steps)
-        return BAD_FILE(err, "%s: there are no steps to learn from", p->r.input.path);
+    TDC_TRY(playback_open_rollout(p, call, err));
+    TDC_TRY(require_statistics(p->chain, chain, err));
+    if (!p->envs || !p->steps)
+        return BAD_FILE(err, "%s: there are no steps to learn from", call->operands[1]);
     TDC_TRY(folder_of(chain, from, err));
     TDC_TRY(folder_of(statistics, to, err));
     TDC_TRY(frozen_write(chain, slash ? slash + 1 : statistics, strcmp(from, to) ? from : NULL,
                          output, err));
-    TDC_TRY(tdc_chain_set_mode(p->r.chain, TDC_TRAIN, err));
+    TDC_TRY(tdc_chain_set_mode(p->chain, TDC_TRAIN, err));
     TDC_TRY(playback_run(p, NULL, NULL, err));
-    return tdc_chain_save_state(p->r.chain, TDC_STATISTICS, statistics, err);
+    return tdc_chain_save_state(p->chain, TDC_STATISTICS, statistics, err);
 }
 
 static tdc_status run(const cli_call *call, tdc_error *err)
@@ -83,7 +83,7 @@ static tdc_status run(const cli_call *call, tdc_error *err)
     TDC_TRY(about(path, tdc_output_open(&output, path, err), err));
     tdc_status status = tdc_output_close(&output, fit(&p, call, statistics, &output, err), err);
     if (status == TDC_OK) printf("wrote %s and %s\n", path, statistics);
-    rollout_close(&p.r);
+    playback_close(&p);
     return status;
 }
 

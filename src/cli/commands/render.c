@@ -26,19 +26,19 @@ static tdc_status make(render *p, const cli_call *call, tdc_error *err)
 {
     const cli_value *values = call->values;
     bool animated = values[ANIMATE].text;
-    rollout *r = &p->play.r;
+    playback *play = &p->play;
     film *f = &p->film;
     TDC_TRY(picture_require_png(err));
-    TDC_TRY(rollout_open(r, call, err));
-    TDC_TRY(cli_load_state(r->chain, TDC_STATISTICS, &values[LOAD_STATE], &values[FREEZE], err));
-    TDC_TRY(playback_index("env", &values[ENV], r->envs, &f->env, err));
-    TDC_TRY(playback_index("step", &values[STEP], r->input.steps, &f->first, err));
-    TDC_TRY(film_open(f, r, values[KEY].text, values[OUT_KEY].text, err));
+    TDC_TRY(playback_open(play, call, err));
+    TDC_TRY(cli_load_state(play->chain, TDC_STATISTICS, &values[LOAD_STATE], &values[FREEZE], err));
+    TDC_TRY(playback_index("env", &values[ENV], play->envs, &f->env, err));
+    TDC_TRY(playback_index("step", &values[STEP], play->steps, &f->first, err));
+    TDC_TRY(film_open(f, play, values[KEY].text, values[OUT_KEY].text, err));
     f->every = values[EVERY].text ? values[EVERY].number : 1;
     f->wanted = animated ? ANIMATION_FRAMES : SHEET_FRAMES;
     if (values[FRAMES].text) f->wanted = values[FRAMES].number;
 
-    TDC_TRY(playback_run(&p->play, watch, p, err));
+    TDC_TRY(playback_run(play, watch, p, err));
     TDC_TRY(sheet_draw(f, animated, &p->sheet, err));
     TDC_TRY(draft_open(&p->file, err));
     TDC_TRY(picture_write_png(&p->sheet, animated ? f->count : 1, p->file.stream, err));
@@ -52,7 +52,7 @@ static tdc_status run(const cli_call *call, tdc_error *err)
     draft_close(&p.file);
     free(p.sheet.pixels);
     film_close(&p.film);
-    rollout_close(&p.play.r);
+    playback_close(&p.play);
     return status;
 }
 

@@ -10,6 +10,7 @@ enum { SAMPLE_FRAMES = 8 };
 typedef struct report {
     const cli_call *call;
     playback play;
+    source recorded;
     bool knows_ranges;
     numbers scratch;
     findings found;
@@ -21,14 +22,14 @@ typedef struct report {
 
 static tdc_status visit_episode(void *context, const ledger *book, const episode *e, tdc_error *err)
 {
-    (void)book, (void)err;
+    (void)err;
     report *p = context;
     if (e->how == UNFINISHED) return TDC_OK;
-    double length = (double)e->length, end = (double)e->start + length - 1;
+    double length = (double)e->length, end = (double)book->steps;
     if (p->knows_ranges)
         histogram_add(&p->found.lengths, &(numbers){&length, 1, .dtype = TDC_F64});
     else
-        summary_add_one(&p->found.returns[(int)(end * PERIODS / (double)p->found.steps)], e->total);
+        summary_add_one(&p->found.returns[(int)(end * PERIODS / (double)p->found.rows)], e->total);
     return TDC_OK;
 }
 
@@ -41,31 +42,48 @@ static tdc_status follow_episodes(ledger *book, const rollout *r, tdc_error *err
         [TRUNCATED] = tdc_dict_get(output, "truncated"),
         [DONE] = tdc_chain_ended(r->chain),
     };
-    if (book->has_reward) {
+    for (int i = REWARD_SIGNAL; i < NUM_SIGNALS; i++) {
+        if (!book->keys[i]) continue;
         bool is_next;
-        const char *key = playback_key(book->keys[REWARD_SIGNAL], &is_next);
-        signals[REWARD_SIGNAL] = tdc_dict_get(is_next ? r->step.dict : r->reset.dict, key);
+        const char *key = playback_key(book->keys[i], &is_next);
+        signals[i] = tdc_dict_get(is_next ? r->step.dict : r->reset.dict, key);
     }
     for (int i = 0; i < NUM_SIGNALS; i++) TDC_TRY(numbers_read(&book->signals[i], signals[i], err));
-    return ledger_step(book, err);
+    return ledger_enter(book, 1, err);
+}
+
+/* A recording has its episodes in it, whatever the chain. */
+static tdc_status count_episodes(report *p, tdc_error *err)
+{
+    const cli_call *call = p->call;
+    ledger *book = &p->found.book;
+    bool recorded = p->play.rerun.replay;
+    source *in = recorded ? &p->recorded : &p->play.rollout.input;
+    source_close(&p->recorded);
+    if (recorded) TDC_TRY(source_open(in, call->operands[1], &call->input, err));
+    p->found.rows = in->steps;
+    ledger_close(book);
+    *book = (ledger){visit_episode, p};
+    TDC_TRY(ledger_open(book, in, call->values[REWARD].text, err));
+    return recorded ? ledger_read(book, in, err) : TDC_OK;
 }
 
 /* ---- Keys ---- */
 
 /* The step's own copy of an action may have been through the inverse. */
-static const tdc_dict *side_of(const rollout *r, int side, bool is_action)
+static const tdc_dict *side_of(const playback *p, int side, bool is_action)
 {
-    if (side == AFTER) return tdc_chain_output(r->chain);
-    return is_action ? r->reset.dict : r->step.dict;
+    if (side == AFTER) return tdc_chain_output(p->chain);
+    return is_action ? playback_actions(p) : playback_input(p, true);
 }
 
-static void add_key(findings *f, const rollout *r, const char *key)
+static void add_key(findings *f, const playback *p, const char *key)
 {
     key_findings *k = &f->keys[f->num_keys++];
     snprintf(k->key, sizeof k->key, "%s", key);
-    k->is_action = tdc_dict_get(r->reset.dict, key) && rollout_is_action(r, key);
+    k->is_action = playback_is_action(p, key);
     for (int side = 0; side < NUM_SIDES; side++) {
-        const tdc_dict *dict = side_of(r, side, k->is_action);
+        const tdc_dict *dict = side_of(p, side, k->is_action);
         const tdc_tensor *tensor = tdc_dict_get(dict, key);
         if (!tensor) continue;
         k->sides[side] = (distribution){
@@ -75,18 +93,18 @@ static void add_key(findings *f, const rollout *r, const char *key)
 }
 
 /* The input's keys and then the new ones. The episodes already show the flags. */
-static tdc_status list_keys(findings *f, const rollout *r, tdc_error *err)
+static tdc_status list_keys(findings *f, const playback *p, tdc_error *err)
 {
     const tdc_flat *flats[NUM_SIDES];
     for (int side = 0; side < NUM_SIDES; side++)
-        TDC_TRY(tdc_dict_flat(side_of(r, side, false), &flats[side], err));
+        TDC_TRY(tdc_dict_flat(side_of(p, side, false), &flats[side], err));
     f->keys = calloc(flats[BEFORE]->count + flats[AFTER]->count + 1, sizeof *f->keys);
     if (!f->keys) return NO_MEMORY(err);
     for (int side = 0; side < NUM_SIDES; side++)
         for (size_t i = 0; i < flats[side]->count; i++) {
             const char *key = flats[side]->sorted[i].key;
-            bool is_listed = side == AFTER && tdc_dict_get(r->step.dict, key);
-            if (!is_listed && tdc_role_of_name(key) != TDC_FLAG) add_key(f, r, key);
+            bool is_listed = side == AFTER && tdc_dict_get(playback_input(p, true), key);
+            if (!is_listed && tdc_role_of_name(key) != TDC_FLAG) add_key(f, p, key);
         }
     return TDC_OK;
 }
@@ -97,10 +115,10 @@ static tdc_status watch(void *context, tdc_error *err)
     findings *f = &p->found;
     TDC_TRY(film_take(&f->film, &p->play, err));
     if (!p->play.now.is_next) return TDC_OK;
-    TDC_TRY(follow_episodes(&f->book, &p->play.r, err));
+    if (!p->play.rerun.replay) TDC_TRY(follow_episodes(&f->book, &p->play.rollout, err));
     for (key_findings *k = f->keys; k < f->keys + f->num_keys; k++)
         for (int side = 0; side < NUM_SIDES; side++) {
-            const tdc_dict *dict = side_of(&p->play.r, side, k->is_action);
+            const tdc_dict *dict = side_of(&p->play, side, k->is_action);
             TDC_TRY(numbers_read(&p->scratch, tdc_dict_get(dict, k->key), err));
             if (p->knows_ranges)
                 histogram_add(&k->sides[side].values, &p->scratch);
@@ -115,13 +133,10 @@ static tdc_status watch(void *context, tdc_error *err)
 static tdc_status start(report *p, tdc_error *err)
 {
     const cli_value *values = p->call->values;
-    rollout_close(&p->play.r);
-    TDC_TRY(rollout_open(&p->play.r, p->call, err));
-    ledger_close(&p->found.book);
-    p->found.book = (ledger){visit_episode, p};
-    TDC_TRY(ledger_open(&p->found.book, &p->play.r.input, values[REWARD].text, err));
-    return cli_load_state(p->play.r.chain, TDC_STATISTICS, &values[LOAD_STATE], &values[FREEZE],
-                          err);
+    playback_close(&p->play);
+    TDC_TRY(playback_open(&p->play, p->call, err));
+    TDC_TRY(count_episodes(p, err));
+    return cli_load_state(p->play.chain, TDC_STATISTICS, &values[LOAD_STATE], &values[FREEZE], err);
 }
 
 /* A page does without frames, unless they were asked for. */
@@ -130,7 +145,7 @@ static tdc_status plan_frames(report *p, tdc_error *err)
     const char *key = p->call->values[KEY].text, *out_key = p->call->values[OUT_KEY].text;
     film *f = &p->found.film;
     tdc_status status = picture_require_png(err);
-    if (status == TDC_OK) status = film_open(f, &p->play.r, key, out_key, err);
+    if (status == TDC_OK) status = film_open(f, &p->play, key, out_key, err);
     if (status != TDC_OK) return key || out_key ? status : TDC_OK;
     f->wanted = SAMPLE_FRAMES;
     f->every = p->found.steps > SAMPLE_FRAMES ? p->found.steps / SAMPLE_FRAMES : 1;
@@ -142,9 +157,9 @@ static tdc_status first_pass(report *p, tdc_error *err)
 {
     findings *f = &p->found;
     TDC_TRY(start(p, err));
-    f->steps = p->play.r.input.steps;
-    f->envs = p->play.r.envs;
-    TDC_TRY(list_keys(f, &p->play.r, err));
+    f->steps = p->play.steps;
+    f->envs = p->play.envs;
+    TDC_TRY(list_keys(f, &p->play, err));
     TDC_TRY(plan_frames(p, err));
     TDC_TRY(playback_run(&p->play, watch, p, err));
     if (!f->film.count) return TDC_OK;
@@ -160,8 +175,8 @@ static tdc_status second_pass(report *p, tdc_error *err)
     p->knows_ranges = true;
     f->lengths = (histogram){f->book.lengths, .is_whole = true};
     TDC_TRY(start(p, err));
-    tdc_chain *chain = p->play.r.chain;
-    if (p->play.r.device.kind == TDC_CPU) TDC_TRY(tdc_chain_set_profiling(chain, true, err));
+    tdc_chain *chain = p->play.chain;
+    if (p->call->chain.device.kind == TDC_CPU) TDC_TRY(tdc_chain_set_profiling(chain, true, err));
     TDC_TRY(playback_run(&p->play, watch, p, err));
     f->num_stages = tdc_chain_profile(chain, NULL, 0);
     f->stages = calloc(f->num_stages + 1, sizeof *f->stages);
@@ -191,7 +206,8 @@ static tdc_status run(const cli_call *call, tdc_error *err)
     free(p.found.stages);
     free(p.sheet.pixels);
     numbers_free(&p.scratch);
-    rollout_close(&p.play.r);
+    source_close(&p.recorded);
+    playback_close(&p.play);
     return status;
 }
 

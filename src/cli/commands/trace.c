@@ -47,7 +47,7 @@ static tdc_status search_leaf(trace *t, const tdc_leaf *leaf, size_t length, int
     bool wanted = !*t->key || (strlen(t->key) == length && !strncmp(t->key, leaf->key, length));
     if (t->play.stopped || !wanted || !tdc_dtype_is_float(leaf->tensor->dtype)) return TDC_OK;
     TDC_TRY(numbers_read(&t->values, leaf->tensor, err));
-    int64_t width = t->values.count / t->play.r.envs;
+    int64_t width = t->values.count / t->play.envs;
     int64_t i = t->env < 0 ? 0 : t->env * width, end = t->env < 0 ? t->values.count : i + width;
     while (i < end && isfinite(numbers_at(&t->values, i))) i++;
     if (i == end) return TDC_OK;
@@ -64,14 +64,14 @@ static tdc_status search_leaf(trace *t, const tdc_leaf *leaf, size_t length, int
 
 static tdc_status search_actions(trace *t, tdc_error *err)
 {
-    const tdc_dict *root = t->play.r.reset.dict;
+    const tdc_dict *root = playback_actions(&t->play);
     const tdc_flat *flat;
     TDC_TRY(tdc_dict_flat(root, &flat, err));
     for (const tdc_leaf *leaf = flat->sorted; leaf < flat->sorted + flat->count; leaf++)
-        if (rollout_is_action(&t->play.r, leaf->key))
+        if (playback_is_action(&t->play, leaf->key))
             TDC_TRY(search_leaf(t, leaf, strlen(leaf->key), tdc_dict_batch_size(root)->rank, err));
     t->is_action = t->play.stopped;
-    t->culprit = 0;
+    if (t->is_action) t->when.is_next = false;
     return TDC_OK;
 }
 
@@ -79,7 +79,10 @@ static tdc_status search(void *context, tdc_error *err)
 {
     trace *t = context;
     tdc_tap tap;
-    for (t->culprit = 0; tdc_chain_tap(t->play.r.chain, t->culprit, &tap); t->culprit++) {
+    t->culprit = 0;
+    if (t->play.now.is_next) TDC_TRY(search_actions(t, err));
+    if (t->is_action) return TDC_OK;
+    for (; tdc_chain_tap(t->play.chain, t->culprit, &tap); t->culprit++) {
         const tdc_flat *flat = &(tdc_flat){0};
         if (tap.values) TDC_TRY(tdc_dict_flat(tap.values, &flat, err));
         for (size_t i = 0; i < flat->count; i++) {
@@ -88,7 +91,7 @@ static tdc_status search(void *context, tdc_error *err)
         }
         if (t->play.stopped) return TDC_OK;
     }
-    return t->play.now.is_next ? TDC_OK : search_actions(t, err);
+    return TDC_OK;
 }
 
 static tdc_status find_moment(trace *t, tdc_error *err)
@@ -97,29 +100,34 @@ static tdc_status find_moment(trace *t, tdc_error *err)
     tdc_status status = playback_run(&t->play, watch, t, err);
     /* A call in which a transform refuses its data has filled the taps all the same. */
     if (status == TDC_ERR_DATA) TDC_TRY(watch(t, err));
-    return status == TDC_ERR_DATA && t->play.stopped ? TDC_OK : status;
+    if (status != TDC_ERR_DATA || !t->play.stopped) TDC_TRY(status);
+    if (t->searching || t->play.has_begun || t->when.is_next) return TDC_OK;
+    return TDC_FAIL(err, TDC_ERR_ARGUMENT,
+                    "the recording begins in mid-episode, after this \"%s\" was made; trace "
+                    "next.%s, or a later step",
+                    t->key, t->key);
 }
 
 /* ---- Options ---- */
 
 static tdc_status choose_key(trace *t, const char *spelled, tdc_error *err)
 {
-    const rollout *r = &t->play.r;
+    const playback *p = &t->play;
     const char *key = playback_key(spelled, &t->when.is_next);
     snprintf(t->key, sizeof t->key, "%s", key);
-    bool at_root =
-        tdc_dict_get(tdc_chain_reset_output(r->chain), key) || tdc_dict_get(r->input.keys, key);
-    t->when.is_next |= !at_root;
+    bool is_observed = tdc_dict_get(playback_input(p, false), key) &&
+                       (!p->rerun.replay || tdc_chain_role(p->chain, key) == TDC_OBSERVATION);
+    t->when.is_next |= !is_observed && !tdc_dict_get(tdc_chain_reset_output(p->chain), key);
     tdc_tap tap;
-    for (size_t i = 0; tdc_chain_tap(r->chain, i, &tap); i++)
+    for (size_t i = 0; tdc_chain_tap(p->chain, i, &tap); i++)
         if (tapped(&tap, t->key)) return TDC_OK;
-    if (at_root && rollout_is_action(r, key))
+    if (playback_is_action(p, key))
         return t->searching
                    ? TDC_OK
                    : TDC_FAIL(err, TDC_ERR_ARGUMENT,
                               "\"%s\" is an action, which replay passes on unchanged", key);
     const tdc_tensor *found;
-    return tdc_dict_require(tdc_chain_output(r->chain), key, &found, err);
+    return tdc_dict_require(tdc_chain_output(p->chain), key, &found, err);
 }
 
 static tdc_status set_up(trace *t, const cli_call *call, tdc_error *err)
@@ -131,16 +139,16 @@ static tdc_status set_up(trace *t, const cli_call *call, tdc_error *err)
     if (t->searching && values[STEP].text)
         return TDC_FAIL(err, TDC_ERR_ARGUMENT,
                         "--first-nonfinite finds the step; leave out --step");
-    rollout *r = &t->play.r;
+    playback *p = &t->play;
     cli_call with_taps = *call;
     with_taps.tapped = true;
-    TDC_TRY(rollout_open(r, &with_taps, err));
-    TDC_TRY(cli_load_state(r->chain, TDC_STATISTICS, &values[LOAD_STATE], &values[FREEZE], err));
+    TDC_TRY(playback_open(p, &with_taps, err));
+    TDC_TRY(cli_load_state(p->chain, TDC_STATISTICS, &values[LOAD_STATE], &values[FREEZE], err));
     if (values[KEY].text) TDC_TRY(about("--key", choose_key(t, values[KEY].text, err), err));
     if (values[ENV].text || !t->searching)
-        TDC_TRY(playback_index("env", &values[ENV], r->envs, &t->env, err));
+        TDC_TRY(playback_index("env", &values[ENV], p->envs, &t->env, err));
     if (t->searching) return TDC_OK;
-    return playback_index("step", &values[STEP], r->input.steps, &t->when.step, err);
+    return playback_index("step", &values[STEP], p->steps, &t->when.step, err);
 }
 
 /* ---- The result ---- */
@@ -195,7 +203,7 @@ static bool is_unchanged(const trace *t, const tdc_tensor *value, const tdc_tens
 
 static tdc_status print_taps(trace *t, tdc_error *err)
 {
-    const tdc_chain *chain = t->play.r.chain;
+    const tdc_chain *chain = t->play.chain;
     tdc_tap tap;
     int width = 0;
     for (size_t i = 0; tdc_chain_tap(chain, i, &tap); i++) width = widen(width, name_of(&tap).text);
@@ -221,11 +229,11 @@ static tdc_status print_taps(trace *t, tdc_error *err)
 static tdc_status print_trace(trace *t, tdc_error *err)
 {
     if (!t->play.stopped) {
-        printf("no NaN or infinity in %" PRId64 " steps\n", t->play.r.input.steps);
+        printf("no NaN or infinity in %" PRId64 " steps\n", t->play.steps);
         return TDC_OK;
     }
     tdc_tap tap;
-    if (t->searching && tdc_chain_tap(t->play.r.chain, t->culprit, &tap))
+    if (t->searching && tdc_chain_tap(t->play.chain, t->culprit, &tap))
         printf("first %s: step %" PRId64 ", env %" PRId64 ", %s%s%s, %s %s\n%s",
                label_brief(t->found).text, t->when.step, t->env, t->when.is_next ? "next." : "",
                t->key, t->index.rank ? tdc_shape_label(&t->index).text : "",
@@ -256,7 +264,7 @@ static tdc_status print_trace_json(trace *t, tdc_error *err)
     if (!t->play.stopped) return print_json(json_null(), "\n", err);
     json_t *stages = json_array();
     tdc_tap tap;
-    for (size_t i = 0; !t->is_action && tdc_chain_tap(t->play.r.chain, i, &tap); i++) {
+    for (size_t i = 0; !t->is_action && tdc_chain_tap(t->play.chain, i, &tap); i++) {
         tdc_tensor value;
         bool is_read = read_tap(t, &tap, &value, err) == TDC_OK;
         stages = json_appended(stages, is_read ? json_of_tap(t, &tap, &value) : NULL);
@@ -279,7 +287,7 @@ static tdc_status run(const cli_call *call, tdc_error *err)
         status = call->values[JSON].text ? print_trace_json(&t, err) : print_trace(&t, err);
     numbers_free(&t.values);
     numbers_free(&t.before);
-    rollout_close(&t.play.r);
+    playback_close(&t.play);
     return status;
 }
 
@@ -287,7 +295,7 @@ const cli_command trace_command = {
     .name = "trace",
     .summary = "Show one value after each transform, or find where a NaN first appears.",
     .details =
-        "The rollout is replayed up to the step. \"observation\" is what the policy saw there,\n"
+        "The input is replayed up to the step. \"observation\" is what the policy saw there,\n"
         "and \"next.observation\" what the step gave. Envs and steps count from 0.",
     .operands = {"CHAIN.yaml", "INPUT"},
     .options =

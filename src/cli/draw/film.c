@@ -36,16 +36,16 @@ static tdc_status choose(reel *side, const tdc_dict *dict, const char *named, co
     return TDC_FAIL(err, TDC_ERR_LAYOUT, "no key looks like an image");
 }
 
-tdc_status film_open(film *f, const rollout *r, const char *key, const char *out_key,
+tdc_status film_open(film *f, const playback *p, const char *key, const char *out_key,
                      tdc_error *err)
 {
     bool ignored;
     if (key) key = playback_key(key, &f->is_next);
     if (out_key) out_key = playback_key(out_key, &ignored);
-    const tdc_dict *row = f->is_next ? r->step.dict : r->reset.dict;
+    const tdc_dict *row = playback_input(p, f->is_next);
     TDC_TRY(about("the input (--key)", choose(&f->before, row, key, "pixels", err), err));
     return about("the chain's output (--out-key)",
-                 choose(&f->after, tdc_chain_output(r->chain), out_key, f->before.key, err), err);
+                 choose(&f->after, tdc_chain_output(p->chain), out_key, f->before.key, err), err);
 }
 
 void film_close(film *f)
@@ -71,8 +71,8 @@ tdc_status film_take(film *f, const playback *p, tdc_error *err)
     if (f->count == f->wanted || p->now.is_next != f->is_next ||
         p->now.step != f->first + f->count * f->every)
         return TDC_OK;
-    TDC_TRY(take(f, &f->before, f->is_next ? p->r.step.dict : p->r.reset.dict, err));
-    TDC_TRY(take(f, &f->after, tdc_chain_output(p->r.chain), err));
+    TDC_TRY(take(f, &f->before, playback_input(p, f->is_next), err));
+    TDC_TRY(take(f, &f->after, tdc_chain_output(p->chain), err));
     f->count++;
     return TDC_OK;
 }

@@ -36,7 +36,7 @@ typedef struct film {
 } film;
 
 /* Choose the two keys, which may be NULL. Call film_close after a failure too. */
-tdc_status film_open(film *f, const rollout *r, const char *key, const char *out_key,
+tdc_status film_open(film *f, const playback *p, const char *key, const char *out_key,
                      tdc_error *err);
 void film_close(film *f);
 

@@ -108,7 +108,7 @@ static void put_episodes(FILE *out, const findings *f)
         fputs("<section><h2>Returns over time</h2><p>Mean and range, by the step at which the "
               "episode ended</p>",
               out);
-        chart_periods(out, f->returns, &book->returns, f->steps);
+        chart_periods(out, f->returns, &book->returns, f->rows);
         fputs("</section>\n", out);
     }
     fputs("<section><h2>Episode lengths</h2><p>", out);

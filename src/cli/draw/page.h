@@ -24,6 +24,7 @@ typedef struct key_findings {
 typedef struct findings {
     const char *chain, *input; /* Paths. */
     int64_t steps, envs;
+    int64_t rows; /* The steps that episodes are counted in: in a recording, the simulator's. */
     ledger book;
     summary returns[PERIODS]; /* By when the episodes ended. */
     histogram lengths;

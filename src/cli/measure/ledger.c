@@ -1,5 +1,6 @@
 #include "ledger.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -34,60 +35,105 @@ static tdc_status find_keys(ledger *book, const source *in, const char *reward, 
     static const char *const flags[] = {"next.terminated", "next.truncated", "next.done"};
     for (int i = 0; i <= DONE; i++)
         book->keys[i] = tdc_dict_get(in->keys, flags[i]) ? flags[i] : NULL;
+    book->keys[STEPPED_SIGNAL] = tdc_dict_get(in->keys, "_step") ? "_step" : NULL;
     book->keys[REWARD_SIGNAL] = reward;
     const tdc_tensor *found;
     if (reward) return tdc_dict_require(in->keys, reward, &found, err);
     return find_reward(in, &book->keys[REWARD_SIGNAL], err);
 }
 
-/* An env may have several rewards or flags, such as one for each agent. */
-static double sum_of(const ledger *book, int signal, int64_t env)
+/* One signal of the steps at hand. An env may have several, such as one for each agent. */
+typedef struct signal_rows {
+    const numbers *values;
+    int64_t width;
+} signal_rows;
+
+static inline double sum_of(const signal_rows *signal, int64_t cell)
 {
-    const numbers *n = &book->signals[signal];
-    int64_t width = n->count / book->envs;
     double sum = 0;
-    for (int64_t i = env * width; i < (env + 1) * width; i++) sum += numbers_at(n, i);
+    for (int64_t i = cell * signal->width; i < (cell + 1) * signal->width; i++)
+        sum += numbers_at(signal->values, i);
     return sum;
 }
 
-static ending ending_of(const ledger *book, int64_t env)
+static ending ending_of(const signal_rows *rows, int64_t cell)
 {
-    bool terminated = sum_of(book, TERMINATED, env) != 0,
-         truncated = sum_of(book, TRUNCATED, env) != 0;
-    if (book->signals[DONE].count ? sum_of(book, DONE, env) == 0 : !terminated && !truncated)
-        return UNFINISHED;
-    if (terminated) return TERMINATED;
-    if (truncated) return TRUNCATED;
-    return book->signals[TRUNCATED].count && !book->signals[TERMINATED].count ? TERMINATED : DONE;
+    if (rows[DONE].width && sum_of(&rows[DONE], cell) == 0) return UNFINISHED;
+    if (sum_of(&rows[TERMINATED], cell) != 0) return TERMINATED;
+    if (sum_of(&rows[TRUNCATED], cell) != 0) return TRUNCATED;
+    if (!rows[DONE].width) return UNFINISHED;
+    return rows[TRUNCATED].width && !rows[TERMINATED].width ? TERMINATED : DONE;
 }
 
-static tdc_status enter(ledger *book, episode *e, tdc_error *err)
+static tdc_status close_episode(ledger *book, episode *e, ending how, tdc_error *err)
 {
-    book->endings[e->how]++;
-    if (e->how != UNFINISHED) {
+    e->env = e - book->running;
+    e->how = how;
+    book->endings[how]++;
+    if (how != UNFINISHED) {
         summary_add_one(&book->lengths, (double)e->length);
         if (book->has_reward) summary_add_one(&book->returns, e->total);
     }
     if (book->visit) TDC_TRY(book->visit(book->context, book, e, err));
-    *e = (episode){.start = e->start + e->length};
+    *e = (episode){0};
     return TDC_OK;
 }
 
-tdc_status ledger_step(ledger *book, tdc_error *err)
+tdc_status ledger_enter(ledger *book, int64_t count, tdc_error *err)
 {
-    for (int64_t env = 0; env < book->envs; env++) {
-        episode *e = &book->running[env];
-        *e = (episode){env, e->start, e->length + 1, e->total + sum_of(book, REWARD_SIGNAL, env),
-                       ending_of(book, env)};
-        if (e->how != UNFINISHED) TDC_TRY(enter(book, e, err));
+    signal_rows rows[NUM_SIGNALS];
+    for (int i = 0; i < NUM_SIGNALS; i++)
+        rows[i] = (signal_rows){&book->signals[i], book->signals[i].count / (count * book->envs)};
+    for (int64_t cell = 0; count-- > 0; book->steps++)
+        for (episode *e = book->running; e < book->running + book->envs; e++, cell++) {
+            if (rows[STEPPED_SIGNAL].width && sum_of(&rows[STEPPED_SIGNAL], cell) == 0) continue;
+            if (!e->length++) e->start = book->steps;
+            e->total += sum_of(&rows[REWARD_SIGNAL], cell);
+            ending how = ending_of(rows, cell);
+            if (how != UNFINISHED) TDC_TRY(close_episode(book, e, how, err));
+        }
+    return TDC_OK;
+}
+
+static tdc_status read_signal(numbers *signal, const tdc_tensor *whole, int time_dim, int64_t first,
+                              int64_t count, tdc_error *err)
+{
+    tdc_tensor steps, rows;
+    TDC_TRY(view_steps(whole, time_dim, first, count, &steps, err));
+    TDC_TRY(view_moved(&steps, time_dim, 0, &rows, err));
+    return numbers_read(signal, &rows, err);
+}
+
+static tdc_status enter_window(ledger *book, const tdc_dict *window, int time_dim, tdc_error *err)
+{
+    int64_t steps = tdc_dict_batch_size(window)->dims[time_dim];
+    for (int64_t first = 0, count = 1 + PIECE_ELEMENTS / book->envs; first < steps;
+         first += count) {
+        if (count > steps - first) count = steps - first;
+        for (int i = 0; i < NUM_SIGNALS; i++)
+            if (book->keys[i])
+                TDC_TRY(read_signal(&book->signals[i], tdc_dict_get(window, book->keys[i]),
+                                    time_dim, first, count, err));
+        TDC_TRY(ledger_enter(book, count, err));
     }
     return TDC_OK;
 }
 
-tdc_status ledger_finish(ledger *book, tdc_error *err)
+tdc_status ledger_read(ledger *book, source *in, tdc_error *err)
 {
+    const char *wanted[NUM_SIGNALS];
+    size_t num_wanted = 0;
+    for (int i = 0; i < NUM_SIGNALS; i++)
+        if (book->keys[i]) wanted[num_wanted++] = book->keys[i];
+    TDC_TRY(source_select(in, wanted, num_wanted, err));
+    for (int64_t first = 0, count; first < in->steps && book->envs; first += count) {
+        const tdc_dict *window;
+        count = source_window(in, first);
+        TDC_TRY(source_read(in, first, count, &window, err));
+        TDC_TRY(enter_window(book, window, in->time_dim, err));
+    }
     for (episode *e = book->running; e < book->running + book->envs; e++)
-        if (e->length) TDC_TRY(enter(book, e, err));
+        if (e->length) TDC_TRY(close_episode(book, e, UNFINISHED, err));
     return TDC_OK;
 }
 
@@ -96,6 +142,10 @@ tdc_status ledger_open(ledger *book, const source *in, const char *reward, tdc_e
     TDC_TRY(source_require_time(in, err));
     TDC_TRY(about(in->path, find_keys(book, in, reward, err), err));
     book->has_reward = book->keys[REWARD_SIGNAL] != NULL;
+    if (book->has_reward) { /* The input's own text of it goes when its keys change. */
+        snprintf(book->reward, sizeof book->reward, "%s", book->keys[REWARD_SIGNAL]);
+        book->keys[REWARD_SIGNAL] = book->reward;
+    }
     book->envs = in->steps ? in->envs : 0;
     book->running = calloc((size_t)book->envs + 1, sizeof *book->running);
     if (!book->running) return NO_MEMORY(err);

@@ -22,7 +22,7 @@ typedef struct episode {
 } episode;
 
 /* What a step tells a ledger. The flags are numbered as the endings that they stand for. */
-enum { REWARD_SIGNAL = DONE + 1, NUM_SIGNALS };
+enum { REWARD_SIGNAL = DONE + 1, STEPPED_SIGNAL, NUM_SIGNALS };
 
 typedef struct ledger {
     /* Optional. Called for each episode as it ends, and last for those that the input cuts off. */
@@ -34,18 +34,22 @@ typedef struct ledger {
     summary lengths, returns; /* Of the finished episodes. */
 
     const char *keys[NUM_SIGNALS]; /* In the input; NULL for one that it lacks. */
-    numbers signals[NUM_SIGNALS];  /* For the owner to read before each step; empty if unknown. */
-    int64_t envs;
+    numbers signals[NUM_SIGNALS];  /* Of some steps, with time first; empty if unknown. */
+    int64_t envs, steps;           /* The latter are those entered so far. */
     episode *running;
+    char reward[TDC_MAX_KEY_BYTES + 1];
 } ledger;
 
 /* `reward` is the value of CLI_REWARD. Call ledger_close after a failure too. */
 tdc_status ledger_open(ledger *book, const source *in, const char *reward, tdc_error *err);
 void ledger_close(ledger *book);
 
-tdc_status ledger_step(ledger *book, tdc_error *err);
+/* Enter the `count` steps that the owner has read into `signals`. */
+tdc_status ledger_enter(ledger *book, int64_t count, tdc_error *err);
 
-/* Enter the episodes that are still running. */
-tdc_status ledger_finish(ledger *book, tdc_error *err);
+/* Enter all the steps of `in`, which forgets its other keys, and then the episodes that it cuts
+ * off.
+ */
+tdc_status ledger_read(ledger *book, source *in, tdc_error *err);
 
 #endif

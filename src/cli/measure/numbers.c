@@ -4,11 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { PIECE_ELEMENTS = 1 << 15 };
-
 /* ---- Reading ---- */
 
-tdc_status numbers_read(numbers *n, const tdc_tensor *tensor, tdc_error *err)
+/* `exact` keeps 64-bit integers as they are. */
+static tdc_status read_as(numbers *n, const tdc_tensor *tensor, bool exact, tdc_error *err)
 {
     n->count = 0;
     if (!tensor || !tensor->numel) return TDC_OK;
@@ -17,13 +16,18 @@ tdc_status numbers_read(numbers *n, const tdc_tensor *tensor, tdc_error *err)
         if (!data) return NO_MEMORY(err);
         *n = (numbers){data, .capacity = tensor->numel};
     }
-    n->dtype = tensor->dtype;
-    tdc_dtype held = n->dtype == TDC_I64 || n->dtype == TDC_U64 ? n->dtype : TDC_F64;
+    n->dtype = exact ? tensor->dtype : TDC_F64;
+    tdc_dtype held = numbers_are_wide(n) ? n->dtype : TDC_F64;
     tdc_tensor dense;
     TDC_TRY(tdc_tensor_wrap(&dense, &(tdc_memory){n->data, held, tensor->shape}, err));
     TDC_TRY(tdc_tensor_copy(&dense, tensor, err));
     n->count = tensor->numel;
     return TDC_OK;
+}
+
+tdc_status numbers_read(numbers *n, const tdc_tensor *tensor, tdc_error *err)
+{
+    return read_as(n, tensor, true, err);
 }
 
 tdc_status view_env(const tdc_tensor *tensor, int batch_rank, int64_t env, tdc_tensor *view,
@@ -39,6 +43,21 @@ tdc_status view_env(const tdc_tensor *tensor, int batch_rank, int64_t env, tdc_t
         TDC_TRY(tdc_tensor_select(&whole, 0, index.dims[d], view, err));
     }
     return TDC_OK;
+}
+
+int first_long_dim(const tdc_shape *shape)
+{
+    int dim = 0;
+    while (shape->dims[dim] == 1) dim++;
+    return dim;
+}
+
+tdc_status view_halves(const tdc_tensor *tensor, tdc_tensor halves[2], tdc_error *err)
+{
+    int dim = first_long_dim(&tensor->shape);
+    int64_t size = tensor->shape.dims[dim];
+    TDC_TRY(view_steps(tensor, dim, 0, size / 2, &halves[0], err));
+    return view_steps(tensor, dim, size / 2, size - size / 2, &halves[1], err);
 }
 
 void numbers_free(numbers *n)
@@ -81,7 +100,8 @@ static void merge(summary *s, const summary *part)
     s->squares += part->squares + before * move * shift;
 }
 
-void summary_add(summary *s, const numbers *n)
+/* For values that may be NaN or infinite, or whose sum a double cannot hold. */
+static void add_with_care(summary *s, const numbers *n)
 {
     summary part = {.low = INFINITY, .high = -INFINITY};
     long double sum = 0;
@@ -104,6 +124,47 @@ void summary_add(summary *s, const numbers *n)
     merge(s, &part);
 }
 
+/* Independent lanes, which a compiler turns into vectors. */
+enum { LANES = 8 };
+
+static void add_doubles(summary *s, const double *x, int64_t count)
+{
+    int64_t whole = count - count % LANES;
+    double sums[LANES] = {0}, squares[LANES] = {0}, lows[LANES], highs[LANES];
+    for (int l = 0; l < LANES; l++) lows[l] = highs[l] = x[0];
+    for (int64_t i = 0; i < whole; i += LANES)
+#pragma GCC unroll 8
+        for (int l = 0; l < LANES; l++) {
+            sums[l] += x[i + l];
+            lows[l] = lows[l] < x[i + l] ? lows[l] : x[i + l];
+            highs[l] = highs[l] > x[i + l] ? highs[l] : x[i + l];
+        }
+    summary part = {whole, .low = x[0], .high = x[0]};
+    for (int l = 0; l < LANES; l++) {
+        part.mean += sums[l];
+        part.low = fmin(part.low, lows[l]);
+        part.high = fmax(part.high, highs[l]);
+    }
+    if (!isfinite(part.mean) || !whole) whole = part.finite = 0;
+    /* Rounding must not move the mean of equal values. */
+    if (whole) part.mean = fmax(part.low, fmin(part.mean / (double)whole, part.high));
+    for (int64_t i = 0; i < whole; i += LANES)
+#pragma GCC unroll 8
+        for (int l = 0; l < LANES; l++)
+            squares[l] += (x[i + l] - part.mean) * (x[i + l] - part.mean);
+    for (int l = 0; l < LANES; l++) part.squares += squares[l];
+    merge(s, &part);
+    add_with_care(s, &(numbers){(void *)(x + whole), count - whole, .dtype = TDC_F64});
+}
+
+void summary_add(summary *s, const numbers *n)
+{
+    if (n->count < LANES || numbers_are_wide(n))
+        add_with_care(s, n);
+    else
+        add_doubles(s, n->data, n->count);
+}
+
 void summary_add_one(summary *s, double value)
 {
     summary_add(s, &(numbers){&value, 1, .dtype = TDC_F64});
@@ -113,18 +174,14 @@ tdc_status summary_add_tensor(summary *s, const tdc_tensor *tensor, numbers *scr
                               tdc_error *err)
 {
     if (tensor->numel <= PIECE_ELEMENTS) {
-        TDC_TRY(numbers_read(scratch, tensor, err));
+        TDC_TRY(read_as(scratch, tensor, false, err));
         summary_add(s, scratch);
         return TDC_OK;
     }
-    int dim = 0;
-    while (tensor->shape.dims[dim] == 1) dim++;
-    int64_t size = tensor->shape.dims[dim];
-    tdc_tensor half;
-    TDC_TRY(view_steps(tensor, dim, 0, size / 2, &half, err));
-    TDC_TRY(summary_add_tensor(s, &half, scratch, err));
-    TDC_TRY(view_steps(tensor, dim, size / 2, size - size / 2, &half, err));
-    return summary_add_tensor(s, &half, scratch, err);
+    tdc_tensor halves[2];
+    TDC_TRY(view_halves(tensor, halves, err));
+    TDC_TRY(summary_add_tensor(s, &halves[0], scratch, err));
+    return summary_add_tensor(s, &halves[1], scratch, err);
 }
 
 double summary_deviation(const summary *s)

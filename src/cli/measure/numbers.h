@@ -4,6 +4,8 @@
 
 #include "../../formats/tensors.h"
 
+enum { PIECE_ELEMENTS = 1 << 12 }; /* So many numbers stay in the cache. */
+
 /* A buffer that is used again. All zeros is an empty one. */
 typedef struct numbers {
     void *data;
@@ -23,15 +25,24 @@ static inline long double numbers_exact(const numbers *n, int64_t i)
     return ((const double *)n->data)[i];
 }
 
+/* Whether they are held as 64-bit integers, and not as doubles. */
+static inline bool numbers_are_wide(const numbers *n)
+{
+    return n->dtype == TDC_I64 || n->dtype == TDC_U64;
+}
+
 static inline double numbers_at(const numbers *n, int64_t i)
 {
-    bool is_wide = n->dtype == TDC_I64 || n->dtype == TDC_U64;
-    return is_wide ? (double)numbers_exact(n, i) : ((const double *)n->data)[i];
+    return numbers_are_wide(n) ? (double)numbers_exact(n, i) : ((const double *)n->data)[i];
 }
 
 /* The part of one env, whose number runs over the first `batch_rank` dims. Do not release it. */
 tdc_status view_env(const tdc_tensor *tensor, int batch_rank, int64_t env, tdc_tensor *view,
                     tdc_error *err);
+
+/* Cut a tensor of several elements in two, along the first dim that is longer than 1. */
+int first_long_dim(const tdc_shape *shape);
+tdc_status view_halves(const tdc_tensor *tensor, tdc_tensor halves[2], tdc_error *err);
 
 /* `shape` without its first `count` dims. */
 tdc_shape shape_after(const tdc_shape *shape, int count);

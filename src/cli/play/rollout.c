@@ -34,13 +34,6 @@ bool rollout_is_action(const rollout *r, const char *key)
 
 /* ---- Rows ---- */
 
-static void move_to_front(int64_t *dims, int dim)
-{
-    int64_t moved = dims[dim];
-    memmove(dims + 1, dims, (size_t)dim * sizeof *dims);
-    dims[0] = moved;
-}
-
 /* Whether one stride leads from each env to the next, in a tensor with time first. */
 static bool envs_are_evenly_spaced(const tdc_tensor *rows, int batch_rank)
 {
@@ -54,15 +47,9 @@ static tdc_status arrange(const rollout *r, const tdc_tensor *recorded, tdc_tens
                           tdc_error *err)
 {
     tdc_device device = r->device;
-    tdc_memory memory = {recorded->data, recorded->dtype, recorded->shape, recorded->shape};
-    memcpy(memory.strides.dims, recorded->strides, sizeof memory.strides.dims);
-    move_to_front(memory.shape.dims, r->input.time_dim);
-    move_to_front(memory.strides.dims, r->input.time_dim);
-    if (r->steps == 0) { /* A chain is still bound to a row, to learn its outputs. */
-        memory.shape.dims[0] = 1;
-        return tdc_tensor_zeros(rows, memory.dtype, memory.shape, device, err);
-    }
-    TDC_TRY(tdc_tensor_wrap(rows, &memory, err));
+    TDC_TRY(view_moved(recorded, r->input.time_dim, 0, rows, err));
+    if (r->steps == 0) /* A chain is still bound to a row, to learn its outputs. */
+        return tdc_tensor_zeros(rows, rows->dtype, with_steps(rows->shape, 0, 1), device, err);
     if (device.kind == TDC_CPU && envs_are_evenly_spaced(rows, r->input.batch_size.rank))
         return TDC_OK;
     tdc_tensor view = *rows;
