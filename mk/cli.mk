@@ -3,10 +3,11 @@
 .PHONY: formats-setting
 
 # Formats that need a library are left out where it is missing, or where FORMAT_PACKAGES omits it.
-NEEDS_libzip := npz.c
+NEEDS_libzip := npz.c npz_write.c
+NEEDS_libdeflate := $(NEEDS_libzip)
 NEEDS_hdf5 := h5.c hdf5.c minari.c
 NEEDS_libjpeg := jpeg.c
-OPTIONAL_PACKAGES := libzip hdf5 libjpeg libzstd libpng
+OPTIONAL_PACKAGES := libzip libdeflate hdf5 libjpeg libzstd libpng
 FORMAT_PACKAGES := $(foreach name,$(OPTIONAL_PACKAGES),$(shell pkg-config --exists $(name) 2>/dev/null && echo $(name)))
 LEFT_OUT := $(foreach name,$(filter-out $(FORMAT_PACKAGES),$(OPTIONAL_PACKAGES)),$(NEEDS_$(name)))
 format_flags = $(if $(strip $(FORMAT_PACKAGES)),$(shell pkg-config $(1) $(FORMAT_PACKAGES)))

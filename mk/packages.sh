@@ -27,6 +27,7 @@ for group; do
         ;;
     formats)
         need libzip-dev pkg-config --exists libzip
+        need libdeflate-dev pkg-config --exists libdeflate
         need libhdf5-dev pkg-config --exists hdf5
         need libjpeg-dev pkg-config --exists libjpeg
         need libpng-dev pkg-config --exists libpng

@@ -97,6 +97,14 @@ bool source_leaves_out(const source *s, const char *array)
     return false;
 }
 
+tdc_status unreadable(const char *name, const char *key, tdc_status status, tdc_error *err)
+{
+    if (status != TDC_ERR_FORMAT) return about(name, status, err);
+    tdc_error cause = *err;
+    tdc_error_set(err, status, "%s: %s; --rename %s= leaves it out", name, cause.message, key);
+    return status;
+}
+
 /* ---- Dims ---- */
 
 static tdc_status take_batch_dims(source *s, const column *model, int rank, tdc_error *err)

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -57,6 +58,14 @@ tdc_status folder_json(const char *folder, const char *name, json_t **object, td
     return about(name, status, err);
 }
 
+tdc_status write_at(int file, const char *bytes, int64_t size, int64_t offset, tdc_error *err)
+{
+    for (int64_t done = 0, written; done < size; done += written)
+        if ((written = pwrite(file, bytes + done, (size_t)(size - done), offset + done)) < 0)
+            return CANNOT_WRITE(err);
+    return TDC_OK;
+}
+
 tdc_status scratch_open(tdc_output *scratch, tdc_error *err)
 {
     pathname path;
@@ -71,11 +80,32 @@ tdc_status scratch_open(tdc_output *scratch, tdc_error *err)
     return TDC_OK;
 }
 
-tdc_status scratch_close(tdc_output *scratch, tdc_status status, tdc_tensor *bytes, tdc_error *err)
+static tdc_status map_scratch(const tdc_output *scratch, tdc_tensor *bytes, tdc_error *err)
 {
     char path[32];
-    *bytes = (tdc_tensor){0};
     snprintf(path, sizeof path, "/dev/fd/%d", scratch->file);
-    if (status == TDC_OK) status = tdc_map_file(path, bytes, err);
+    return tdc_map_file(path, bytes, err);
+}
+
+tdc_status scratch_close(tdc_output *scratch, tdc_status status, tdc_tensor *bytes, tdc_error *err)
+{
+    *bytes = (tdc_tensor){0};
+    if (status == TDC_OK) status = map_scratch(scratch, bytes, err);
     return tdc_output_close(scratch, status, err);
+}
+
+/* The mapping is made like any other, and then shared, so that its pages can go to the file. */
+tdc_status scratch_memory(int64_t size_bytes, tdc_tensor *bytes, tdc_error *err)
+{
+    tdc_output scratch;
+    TDC_TRY(scratch_open(&scratch, err));
+    errno = posix_fallocate(scratch.file, 0, size_bytes);
+    tdc_status status = errno ? (tdc_status)CANNOT_WRITE(err) : map_scratch(&scratch, bytes, err);
+    if (status == TDC_OK && mmap(bytes->data, (size_t)size_bytes, PROT_READ | PROT_WRITE,
+                                 MAP_SHARED | MAP_FIXED, scratch.file, 0) == MAP_FAILED) {
+        status = CANNOT_WRITE(err);
+        tdc_tensor_release(bytes);
+    }
+    close(scratch.file);
+    return about("in TMPDIR", status, err);
 }

@@ -38,8 +38,6 @@ typedef struct format {
     bool is_folder;     /* Otherwise `k->output` is opened and closed for it. */
     tdc_status (*begin)(sink *k, tdc_error *err);
     tdc_status (*append)(sink *k, const tdc_dict *window, tdc_error *err);
-    /* Optional. Make the output from the scratch file, if `begin` asked for one. */
-    tdc_status (*pack)(sink *k, const tdc_tensor *scratch, tdc_error *err);
     /* Optional. Called after any failure too, and yields the first one. */
     tdc_status (*finish)(sink *k, tdc_status status, tdc_error *err);
 } format;
@@ -58,15 +56,16 @@ bool has_ending(const char *text, const char *ending);
  * that cannot be read is no obstacle. */
 bool source_leaves_out(const source *s, const char *array);
 
+/* Yields `status`, and after a failure names the array, and the option that leaves its `key` out.
+ */
+tdc_status unreadable(const char *name, const char *key, tdc_status status, tdc_error *err);
+
 /* ---- sink.c ---- */
 
 int64_t sink_steps_of(const sink *k, const tdc_dict *window);
 
-/* Open `k->scratch`, for an output that cannot be written out of order. */
-tdc_status sink_use_scratch(sink *k, tdc_error *err);
-
-/* sink_place for every key, into the scratch file if there is one and otherwise the output. */
-tdc_status sink_place_all(sink *k, const tdc_dict *window, tdc_error *err);
+/* sink_place for every key. */
+tdc_status sink_place_all(sink *k, const tdc_dict *window, int file, tdc_error *err);
 
 /* Write this window of the sorted key number `index` into its whole array, which is dense and
  * starts at `k->offsets[index]` of `file`. */

@@ -13,12 +13,9 @@ typedef struct reader {
     json_t *indices; /* Into `sets`, by key. */
 } reader;
 
-static tdc_status add_dataset(reader *r, const char *path, tdc_dict *arrays, tdc_error *err)
+static tdc_status add_dataset(reader *r, const char *path, const char *key, tdc_dict *arrays,
+                              tdc_error *err)
 {
-    char key[TDC_MAX_KEY_BYTES + 2];
-    snprintf(key, sizeof key, "%s", path);
-    slashes_to_dots(key);
-    if (after_group(key, "metadata")) return TDC_OK; /* D4RL's, which is not per step. */
     json_int_t index = (json_int_t)r->count++;
     h5_dataset *set = &r->sets[index];
     TDC_TRY(h5_open(r->file, path, set, err));
@@ -30,16 +27,24 @@ static tdc_status add_dataset(reader *r, const char *path, tdc_dict *arrays, tdc
                                                                              : TDC_OK;
 }
 
-static tdc_status add_datasets(reader *r, tdc_dict *arrays, tdc_error *err)
+static tdc_status visit_dataset(source *s, const char *path, tdc_error *err)
+{
+    char key[TDC_MAX_KEY_BYTES + 2];
+    snprintf(key, sizeof key, "%s", path);
+    slashes_to_dots(key);
+    if (after_group(key, "metadata")) return TDC_OK; /* D4RL's, which is not per step. */
+    if (source_leaves_out(s, key)) return declare_leaf(s->arrays, key, TDC_U8, TDC_SHAPE(0), err);
+    return unreadable(path, key, add_dataset(s->state, path, key, s->arrays, err), err);
+}
+
+static tdc_status add_datasets(source *s, reader *r, tdc_error *err)
 {
     json_auto_t *paths = json_array();
     TDC_TRY(h5_list(r->file, "/", paths, err));
     r->sets = calloc(json_array_size(paths) + 1, sizeof *r->sets);
     if (!r->sets || !(r->indices = json_object())) return NO_MEMORY(err);
-    for (size_t i = 0; i < json_array_size(paths); i++) {
-        const char *path = json_string_value(json_array_get(paths, i));
-        TDC_TRY(about(path, add_dataset(r, path, arrays, err), err));
-    }
+    for (size_t i = 0; i < json_array_size(paths); i++)
+        TDC_TRY(visit_dataset(s, json_string_value(json_array_get(paths, i)), err));
     return TDC_OK;
 }
 
@@ -67,7 +72,7 @@ static tdc_status open_input(source *s, tdc_error *err)
     TDC_TRY(tdc_dict_create((tdc_shape){0}, &s->arrays, err));
     TDC_TRY(open_file_or_folder(s->path, &r->file, err));
     TDC_TRY(minari_open(&r->minari, r->file, s->arrays, err));
-    if (!r->minari.count) return add_datasets(r, s->arrays, err);
+    if (!r->minari.count) return add_datasets(s, r, err);
     s->noted_dims = 1;
     s->metadata.names[0] = "time";
     return TDC_OK;

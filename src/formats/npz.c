@@ -1,11 +1,9 @@
-/* NumPy's zip of arrays. A member can be read or written only from start to end, and a window
- * needs a part of each, so they pass through scratch files. */
-#include <errno.h>
-#include <fcntl.h>
-#include <inttypes.h>
-#include <stdlib.h>
+/* libzip finds the members. It could only read each from start to end, and a window needs a part of
+ * every one, so those that are not compressed are used where they lie in the mapped file. */
+#include "npz.h"
+
+#include <libdeflate.h>
 #include <string.h>
-#include <unistd.h>
 #include <zip.h>
 
 #include "interrupt.h"
@@ -13,165 +11,168 @@
 #include "npy.h"
 #include "optional.h"
 
-#define MEMBER_ENDING ".npy"
-enum { BLOCK_BYTES = 1 << 16 }; /* A whole number of elements, and room for any header. */
+enum { MOST_DEFLATE_RATIO = 1032, MOST_UNPACKED_IN_MEMORY = 128 << 20 };
 
-/* ---- Reading ---- */
+typedef struct reader {
+    tdc_tensor file;
+    zip_source_t *zipped; /* Over `file`. */
+    zip_t *archive;
+    struct libdeflate_decompressor *inflater;
+    uint64_t unpacked_bytes;
+} reader;
 
-static void swap_bytes(char *bytes, int64_t size, int64_t width)
+/* Bytes that share the reference of `bytes`, and hold none of their own. */
+static tdc_tensor part_of(const tdc_tensor *bytes, int64_t first, int64_t count)
 {
-    for (char *element = bytes; element + width <= bytes + size; element += width)
-        for (char *low = element, *high = element + width - 1; low < high; low++, high--) {
-            char kept = *low;
-            *low = *high;
-            *high = kept;
-        }
+    tdc_tensor part = *bytes;
+    part.data = (char *)part.data + first;
+    part.numel = part.shape.dims[0] = count;
+    return part;
 }
 
-/* Reading on to the end has the checksum checked. */
-static tdc_status unpack(zip_file_t *member, const npy_header *header, char *block, int64_t held,
-                         tdc_output *scratch, tdc_error *err)
+/* ---- Members ---- */
+
+/* libzip tells where a member's bytes are only by reading the first. */
+static tdc_status locate(const reader *r, const zip_stat_t *facts, tdc_tensor *packed,
+                         tdc_error *err)
 {
-    for (int64_t total = 0;; held = 0) {
-        int64_t got = zip_fread(member, block + held, (zip_uint64_t)(BLOCK_BYTES - held));
-        if (got < 0) return BAD_FILE(err, "cannot unpack: %s", zip_file_strerror(member));
-        if (!(got += held)) return TDC_OK;
-        if ((total += got) > header->data_bytes)
-            return BAD_FILE(err, "the data is longer than the shape %s",
-                            tdc_shape_label(&header->layout.shape).text);
-        if (header->big_endian) swap_bytes(block, got, tdc_dtype_size(header->layout.dtype));
-        TDC_TRY(about("in TMPDIR", tdc_output_write(scratch, block, (size_t)got, err), err));
-        TDC_TRY(interrupt_check(err));
-    }
+    zip_file_t *member = zip_fopen_index(r->archive, facts->index, ZIP_FL_COMPRESSED);
+    if (!member) return BAD_FILE(err, "%s", zip_strerror(r->archive));
+    int64_t first = zip_fread(member, &(char){0}, 1) == 1 ? zip_source_tell(r->zipped) - 1 : -1;
+    zip_fclose(member);
+    if (first < 0 || facts->comp_size > (uint64_t)(r->file.numel - first))
+        return BAD_FILE(err, "it is cut off");
+    *packed = part_of(&r->file, first, (int64_t)facts->comp_size);
+    return TDC_OK;
 }
 
-static tdc_status read_array(zip_file_t *member, const char *key, tdc_dict *arrays, tdc_error *err)
+static tdc_status make_room(reader *r, uint64_t size, tdc_tensor *bytes, tdc_error *err)
 {
-    char block[BLOCK_BYTES];
-    npy_header header;
-    int64_t got = zip_fread(member, block, NPY_MAX_HEADER_BYTES);
-    if (got < 0) return BAD_FILE(err, "cannot unpack: %s", zip_file_strerror(member));
-    TDC_TRY(npy_parse(block, (size_t)got, &header, err));
-    if (!header.layout.dtype) return TDC_OK;
-    int64_t held = got - header.header_bytes;
-    memmove(block, block + header.header_bytes, (size_t)held);
+    if ((r->unpacked_bytes += size) > MOST_UNPACKED_IN_MEMORY)
+        return scratch_memory((int64_t)size, bytes, err);
+    return tdc_tensor_zeros(bytes, TDC_U8, TDC_SHAPE((int64_t)size), (tdc_device){0}, err);
+}
 
-    tdc_output scratch;
-    tdc_tensor bytes;
-    TDC_TRY(scratch_open(&scratch, err));
-    TDC_TRY(
-        scratch_close(&scratch, unpack(member, &header, block, held, &scratch, err), &bytes, err));
-    tdc_status status = add_mapped(arrays, key, &bytes, header.layout, err);
-    tdc_tensor_release(&bytes);
+static tdc_status inflate_member(reader *r, const zip_stat_t *facts, const tdc_tensor *packed,
+                                 tdc_tensor *bytes, tdc_error *err)
+{
+    if (facts->comp_method != ZIP_CM_DEFLATE)
+        return BAD_FILE(err, "it is compressed in a way that NumPy does not use");
+    if (facts->size / MOST_DEFLATE_RATIO > facts->comp_size)
+        return BAD_FILE(err, "cannot unpack: its size is impossible");
+    if (!r->inflater && !(r->inflater = libdeflate_alloc_decompressor())) return NO_MEMORY(err);
+    TDC_TRY(make_room(r, facts->size, bytes, err));
+    if (libdeflate_deflate_decompress(r->inflater, packed->data, facts->comp_size, bytes->data,
+                                      facts->size, NULL) == LIBDEFLATE_SUCCESS)
+        return TDC_OK;
+    return BAD_FILE(err, "cannot unpack: it is damaged");
+}
+
+/* The caller releases `*bytes`, after a failure too. */
+static tdc_status unpack(reader *r, const zip_stat_t *facts, tdc_tensor *bytes, tdc_error *err)
+{
+    tdc_tensor packed;
+    TDC_TRY(locate(r, facts, &packed, err));
+    if (facts->comp_method == ZIP_CM_STORE)
+        *bytes = tdc_tensor_retain(&packed);
+    else
+        TDC_TRY(inflate_member(r, facts, &packed, bytes, err));
+    if (libdeflate_crc32(0, bytes->data, (size_t)bytes->numel) == facts->crc) return TDC_OK;
+    return BAD_FILE(err, "it is damaged: its CRC is wrong");
+}
+
+/* ---- Arrays ---- */
+
+static tdc_status add_swapped(reader *r, const tdc_tensor *data, const tdc_memory *layout,
+                              const char *key, tdc_dict *arrays, tdc_error *err)
+{
+    tdc_tensor swapped;
+    TDC_TRY(make_room(r, (uint64_t)data->numel, &swapped, err));
+    int64_t width = tdc_dtype_size(layout->dtype);
+    for (int64_t i = 0; i < data->numel - data->numel % width; i++)
+        ((char *)swapped.data)[i] = ((const char *)data->data)[i ^ (width - 1)];
+    tdc_status status = add_mapped(arrays, key, &swapped, *layout, err);
+    tdc_tensor_release(&swapped);
     return status;
 }
 
-static tdc_status read_member(zip_t *archive, zip_uint64_t index, tdc_dict *arrays, tdc_error *err)
+static tdc_status add_array(reader *r, const tdc_tensor *bytes, const char *key, tdc_dict *arrays,
+                            tdc_error *err)
 {
-    const char *name = zip_get_name(archive, index, 0);
-    if (!name) return BAD_FILE(err, "%s", zip_strerror(archive));
+    npy_header header;
+    TDC_TRY(npy_parse(bytes->data, (size_t)bytes->numel, &header, err));
+    if (!header.layout.dtype) return TDC_OK;
+    tdc_tensor data = part_of(bytes, header.header_bytes, bytes->numel - header.header_bytes);
+    if (header.big_endian && data.numel)
+        return add_swapped(r, &data, &header.layout, key, arrays, err);
+    return add_mapped(arrays, key, &data, header.layout, err);
+}
+
+static tdc_status read_member(source *s, reader *r, zip_uint64_t index, tdc_error *err)
+{
+    zip_stat_t facts;
+    TDC_TRY(interrupt_check(err));
+    if (zip_stat_index(r->archive, index, 0, &facts))
+        return BAD_FILE(err, "%s", zip_strerror(r->archive));
+    const char *name = facts.name;
     if (has_ending(name, "/")) return TDC_OK;
-    if (!has_ending(name, MEMBER_ENDING))
+    if (!has_ending(name, NPZ_MEMBER_ENDING))
         return BAD_FILE(
             err, "this zip is no npz: \"%s\" is not a NumPy array, and nothing is unpickled", name);
-    zip_file_t *member = zip_fopen_index(archive, index, 0);
-    if (!member) return BAD_FILE(err, "%s: %s", name, zip_strerror(archive));
     char key[TDC_MAX_KEY_BYTES + 2];
-    snprintf(key, sizeof key, "%.*s", (int)(strlen(name) - strlen(MEMBER_ENDING)), name);
+    snprintf(key, sizeof key, "%.*s", (int)(strlen(name) - strlen(NPZ_MEMBER_ENDING)), name);
     slashes_to_dots(key);
-    tdc_status status = about(name, read_array(member, key, arrays, err), err);
-    zip_fclose(member);
-    return status;
+    if (source_leaves_out(s, key)) return declare_leaf(s->arrays, key, TDC_U8, TDC_SHAPE(0), err);
+    tdc_tensor bytes = {0};
+    tdc_status status = unpack(r, &facts, &bytes, err);
+    if (status == TDC_OK) status = add_array(r, &bytes, key, s->arrays, err);
+    tdc_tensor_release(&bytes);
+    return unreadable(name, key, status, err);
 }
 
-static tdc_status open_archive(const char *path, int flags, zip_t **archive, tdc_error *err)
+/* ---- The archive ---- */
+
+static tdc_status open_archive(reader *r, const char *path, tdc_error *err)
 {
-    int code;
-    if ((*archive = zip_open(path, flags, &code))) return TDC_OK;
-    if (code == ZIP_ER_NOZIP)
-        return BAD_FILE(err, "the file is cut off: the zip has no table of contents");
+    TDC_TRY(tdc_map_file(path, &r->file, err));
     zip_error_t error;
-    zip_error_init_with_code(&error, code);
-    tdc_error_set(err, TDC_ERR_FORMAT, "%s", zip_error_strerror(&error));
+    zip_error_init(&error);
+    r->zipped = zip_source_buffer_create(r->file.data, (zip_uint64_t)r->file.numel, 0, &error);
+    if (r->zipped) r->archive = zip_open_from_source(r->zipped, ZIP_RDONLY, &error);
+    if (!r->archive) {
+        zip_source_free(r->zipped);
+        tdc_error_set(err, TDC_ERR_FORMAT, "%s",
+                      zip_error_code_zip(&error) == ZIP_ER_NOZIP
+                          ? "the file is cut off: the zip has no table of contents"
+                          : zip_error_strerror(&error));
+    }
     zip_error_fini(&error);
-    return TDC_ERR_FORMAT;
+    return r->archive ? TDC_OK : TDC_ERR_FORMAT;
+}
+
+static tdc_status read_archive(source *s, reader *r, tdc_error *err)
+{
+    TDC_TRY(tdc_dict_create((tdc_shape){0}, &s->arrays, err));
+    TDC_TRY(open_archive(r, s->path, err));
+    const char *comment = zip_get_archive_comment(r->archive, NULL, 0);
+    json_auto_t *note = comment ? json_loads(comment, 0, NULL) : NULL;
+    note_read(s, note);
+    s->metadata.no_batch_size = true;
+    for (zip_int64_t i = 0; i < zip_get_num_entries(r->archive, 0); i++)
+        TDC_TRY(read_member(s, r, (zip_uint64_t)i, err));
+    return TDC_OK;
 }
 
 static tdc_status open_file(source *s, tdc_error *err)
 {
-    zip_t *archive;
-    TDC_TRY(tdc_dict_create((tdc_shape){0}, &s->arrays, err));
-    TDC_TRY(open_archive(s->path, ZIP_RDONLY, &archive, err));
-    const char *comment = zip_get_archive_comment(archive, NULL, 0);
-    json_auto_t *note = comment ? json_loads(comment, 0, NULL) : NULL;
-    note_read(s, note);
-    s->metadata.no_batch_size = true;
-    tdc_status status = TDC_OK;
-    for (zip_int64_t i = 0; status == TDC_OK && i < zip_get_num_entries(archive, 0); i++)
-        status = read_member(archive, (zip_uint64_t)i, s->arrays, err);
-    zip_discard(archive);
+    reader r = {0};
+    tdc_status status = read_archive(s, &r, err);
+    if (r.archive) zip_discard(r.archive);
+    libdeflate_free_decompressor(r.inflater);
+    tdc_tensor_release(&r.file);
     return status;
 }
 
-/* ---- Writing ---- */
-
-static tdc_status begin(sink *k, tdc_error *err)
-{
-    if (!*k->output.draft)
-        return TDC_FAIL(err, TDC_ERR_IO, "an npz can be written only to a regular file");
-    if (!k->flat->count) return TDC_FAIL(err, TDC_ERR_ARGUMENT, "there are no keys to write");
-    TDC_TRY(sink_use_scratch(k, err));
-    for (size_t i = 0; i < k->flat->count; i++) {
-        const tdc_leaf *leaf = &k->flat->sorted[i];
-        char header[NPY_WRITTEN_BYTES];
-        TDC_TRY(about(leaf->key, npy_format(leaf->tensor, header, err), err));
-        TDC_TRY(tdc_output_write(k->scratch, header, sizeof header, err));
-        k->offsets[i] = lseek(k->scratch->file, 0, SEEK_CUR);
-        if (lseek(k->scratch->file, (off_t)tdc_tensor_size_bytes(leaf->tensor), SEEK_CUR) < 0)
-            return CANNOT_WRITE(err);
-    }
-    return TDC_OK;
-}
-
-static int is_interrupted(zip_t *archive, void *context)
-{
-    (void)archive, (void)context;
-    return interrupt_check(NULL) != TDC_OK;
-}
-
-static bool add_member(zip_t *archive, const tdc_leaf *leaf, const char *data)
-{
-    char name[TDC_MAX_KEY_BYTES + sizeof MEMBER_ENDING];
-    snprintf(name, sizeof name, "%s" MEMBER_ENDING, leaf->key);
-    zip_source_t *bytes =
-        zip_source_buffer(archive, data - NPY_WRITTEN_BYTES,
-                          NPY_WRITTEN_BYTES + tdc_tensor_size_bytes(leaf->tensor), 0);
-    zip_int64_t index = bytes ? zip_file_add(archive, name, bytes, ZIP_FL_ENC_UTF_8) : -1;
-    if (index < 0) zip_source_free(bytes);
-    return index >= 0 &&
-           zip_set_file_compression(archive, (zip_uint64_t)index, ZIP_CM_STORE, 0) == 0;
-}
-
-static tdc_status pack(sink *k, const tdc_tensor *bytes, tdc_error *err)
-{
-    zip_t *archive;
-    tdc_label note = note_write(k);
-    TDC_TRY(open_archive(k->output.draft, ZIP_CREATE | ZIP_TRUNCATE, &archive, err));
-    zip_register_cancel_callback_with_state(archive, is_interrupted, NULL, NULL);
-    bool fine = zip_set_archive_comment(archive, note.text, (zip_uint16_t)strlen(note.text)) == 0;
-    for (size_t i = 0; fine && i < k->flat->count; i++)
-        fine = add_member(archive, &k->flat->sorted[i], (const char *)bytes->data + k->offsets[i]);
-    if (!fine || zip_close(archive)) {
-        tdc_error_set(err, TDC_ERR_IO, "cannot write: %s", zip_strerror(archive));
-        zip_discard(archive);
-        return TDC_ERR_IO;
-    }
-    /* libzip has put a new file in the draft's place, and it is that one that must be flushed. */
-    close(k->output.file);
-    k->output.file = open(k->output.draft, O_RDONLY | O_CLOEXEC);
-    return k->output.file < 0 ? CANNOT_WRITE(err) : TDC_OK;
-}
-
 const format npz_format = {
-    NPZ_IDENTITY, .open = open_file, .begin = begin, .append = sink_place_all, .pack = pack,
+    NPZ_IDENTITY, .open = open_file, .begin = npz_begin, .append = npz_append, .finish = npz_finish,
 };

@@ -7,6 +7,7 @@
 #define MINARI_FILE "main_data.hdf5"
 
 bool is_npz(const glimpse *input);
+bool has_hdf5_ending(const char *path);
 bool is_hdf5(const glimpse *input);
 
 #define NPZ_IDENTITY .name = "npz", .recognises = is_npz, .ending = ".npz"

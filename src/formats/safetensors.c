@@ -1,12 +1,16 @@
 /* One safetensors file. */
+#include <stdlib.h>
 #include <unistd.h>
 
-#include "format.h"
+#include "disk.h"
 
-/* It has no magic number, so it is tried last and says what is wrong with anything else. */
+/* It has no magic number, so it is tried last. It starts with the length of a JSON object,
+ * and either of the two will do, so that a damaged file is told what is wrong with it. */
 static bool recognises(const glimpse *input)
 {
-    return !input->is_folder;
+    const char *length = input->head;
+    return !input->is_folder &&
+           (input->head[sizeof(uint64_t)] == '{' || !(length[5] | length[6] | length[7]));
 }
 
 static tdc_status open_file(source *s, tdc_error *err)
@@ -16,16 +20,36 @@ static tdc_status open_file(source *s, tdc_error *err)
     return TDC_OK;
 }
 
-static tdc_status begin(sink *k, tdc_error *err)
+/* A pipe cannot be written out of order, so its bytes wait in a scratch file, `k->state`. */
+static tdc_output *destination(sink *k)
 {
-    if (lseek(k->output.file, 0, SEEK_CUR) < 0) TDC_TRY(sink_use_scratch(k, err)); /* A pipe. */
-    return tdc_dict_write_header(k->keys, &k->options.metadata,
-                                 k->scratch ? k->scratch : &k->output, k->offsets, err);
+    return k->state ? k->state : &k->output;
 }
 
-static tdc_status pack(sink *k, const tdc_tensor *bytes, tdc_error *err)
+static tdc_status begin(sink *k, tdc_error *err)
 {
-    return tdc_output_write(&k->output, bytes->data, (size_t)bytes->numel, err);
+    if (lseek(k->output.file, 0, SEEK_CUR) < 0) {
+        if (!(k->state = malloc(sizeof(tdc_output)))) return NO_MEMORY(err);
+        TDC_TRY(scratch_open(k->state, err));
+    }
+    return tdc_dict_write_header(k->keys, &k->options.metadata, destination(k), k->offsets, err);
+}
+
+static tdc_status append(sink *k, const tdc_dict *window, tdc_error *err)
+{
+    return sink_place_all(k, window, destination(k)->file, err);
+}
+
+static tdc_status finish(sink *k, tdc_status status, tdc_error *err)
+{
+    if (!k->state) return status;
+    tdc_tensor bytes;
+    status = scratch_close(k->state, status, &bytes, err);
+    if (status == TDC_OK)
+        status = tdc_output_write(&k->output, bytes.data, (size_t)bytes.numel, err);
+    tdc_tensor_release(&bytes);
+    free(k->state);
+    return status;
 }
 
 const format safetensors_format = {
@@ -34,6 +58,6 @@ const format safetensors_format = {
     .open = open_file,
     .ending = ".safetensors",
     .begin = begin,
-    .append = sink_place_all,
-    .pack = pack,
+    .append = append,
+    .finish = finish,
 };

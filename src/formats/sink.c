@@ -77,22 +77,6 @@ tdc_status sink_append(sink *k, const tdc_dict *window, tdc_error *err)
     return about(k->options.path, append(k, window, err), err);
 }
 
-tdc_status sink_use_scratch(sink *k, tdc_error *err)
-{
-    if (!(k->scratch = malloc(sizeof *k->scratch))) return NO_MEMORY(err);
-    return scratch_open(k->scratch, err);
-}
-
-static tdc_status pack(sink *k, tdc_status status, tdc_error *err)
-{
-    tdc_tensor bytes;
-    status = scratch_close(k->scratch, status, &bytes, err);
-    if (status == TDC_OK) status = k->format->pack(k, &bytes, err);
-    tdc_tensor_release(&bytes);
-    free(k->scratch);
-    return status;
-}
-
 tdc_status sink_close(sink *k, tdc_status status, tdc_error *err)
 {
     if (!k->format) return status;
@@ -101,7 +85,6 @@ tdc_status sink_close(sink *k, tdc_status status, tdc_error *err)
         status = TDC_FAIL(err, TDC_ERR_ARGUMENT, "%" PRId64 " of %" PRId64 " steps were written",
                           k->written, k->options.steps);
     if (status == TDC_OK) status = interrupt_check(err);
-    if (k->scratch) status = pack(k, status, err);
     if (k->format->finish) status = k->format->finish(k, status, err);
     if (k->opened) status = tdc_output_close(&k->output, status, err);
     if (!failed_before) about(k->options.path, status, err);
@@ -144,15 +127,6 @@ static tdc_status make_dense(sink *k, const tdc_tensor *steps, const char **byte
     return tdc_tensor_copy(&dense, steps, err);
 }
 
-static tdc_status write_at(int file, const char *bytes, int64_t size, int64_t offset,
-                           tdc_error *err)
-{
-    for (int64_t done = 0, written; done < size; done += written)
-        if ((written = pwrite(file, bytes + done, (size_t)(size - done), offset + done)) < 0)
-            return CANNOT_WRITE(err);
-    return TDC_OK;
-}
-
 tdc_status sink_place(sink *k, const tdc_dict *window, size_t index, int file, tdc_error *err)
 {
     const tdc_tensor *steps = tdc_dict_get(window, k->flat->sorted[index].key);
@@ -173,9 +147,8 @@ tdc_status sink_place(sink *k, const tdc_dict *window, size_t index, int file, t
     return TDC_OK;
 }
 
-tdc_status sink_place_all(sink *k, const tdc_dict *window, tdc_error *err)
+tdc_status sink_place_all(sink *k, const tdc_dict *window, int file, tdc_error *err)
 {
-    int file = k->scratch ? k->scratch->file : k->output.file;
     for (size_t i = 0; i < k->flat->count; i++) TDC_TRY(sink_place(k, window, i, file, err));
     return TDC_OK;
 }

@@ -28,8 +28,7 @@ typedef struct sink {
     const tdc_flat *flat;
     tdc_output output; /* Of a format that is one file. */
     bool opened;
-    tdc_output *scratch;
-    int64_t *offsets; /* For the format to note where each of the sorted keys goes. */
+    int64_t *offsets; /* For the format to note where each sorted key goes, and the end. */
     tdc_tensor dense;
 } sink;
 

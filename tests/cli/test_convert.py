@@ -45,7 +45,7 @@ class Convert(Case):
         self.assertEqual(subprocess.check_output(command), self.out.read_bytes())
 
     def test_refusals_leave_nothing(self):
-        self.fails("convert", self.grid(), "-o", "out.h5", saying=["--to"])
+        self.fails("convert", self.grid(), "-o", "out.bin", saying=["--to"])
         self.fails("convert", self.grid("shape"), "-o", "out/", saying=["reserves", "--rename"])
         self.fails("convert", self.grid(), "-o", f"{self.folder}/", saying=["not empty"])
 

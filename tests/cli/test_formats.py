@@ -20,6 +20,22 @@ class Formats(Case):
         return shutil.copytree(FIXTURES / name, self.folder / name)
 
 
+class Strangers(Formats):
+    def test_a_file_of_another_kind_is_called_what_it_is(self):
+        for name, start, kind in (
+            ("a.npy", b"\x93NUMPY\1\0v\0{'descr'", "numpy.savez"),
+            ("a.pkl", b"\x80\5\x95\x10\1\0\0\0\0\0\0}", "pickle"),
+            ("a.safetensors", b"version https://git-lfs.github.com/spec/v1", "git lfs pull"),
+            ("a.hdf5", b"version https://git-lfs.github.com/spec/v1", "git lfs pull"),
+            ("a.yaml", b"transforms: []", "a chain"),
+        ):
+            (self.folder / name).write_bytes(start)
+            self.refuses(self.folder / name, kind)
+
+    def test_hdf5_is_not_written_as_something_else(self):
+        self.fails("replay", self.chain(), self.rollout(), "-o", self.folder / "out.h5", saying=["only read"])
+
+
 class Memmap(Formats):
     def test_values_and_encoded_names(self):
         out = self.read("memmap", "--time-dim", "-1", "--rename", "a b/c=,observation=seen")
@@ -85,7 +101,8 @@ class Npz(Formats):
         self.assertEqual(out["next.observation"], [1, 1, 3, 5, 6, 7])
 
     def test_nothing_is_unpickled(self):
-        self.refuses("objects.npz", "infos", "nothing is unpickled")
+        self.refuses("objects.npz", "infos", "nothing is unpickled", "--rename infos=")
+        self.assertNotIn("infos", self.succeeds("inspect", FIXTURES / "objects.npz", "--rename", "infos="))
 
     def test_a_reward_belongs_to_the_move_from_its_row(self):
         out = self.read("one-more.npz")
