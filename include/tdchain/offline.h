@@ -23,6 +23,11 @@ TDC_API TDC_NODISCARD tdc_status tdc_chain_apply(tdc_chain *chain, const tdc_dic
 TDC_API TDC_NODISCARD tdc_status tdc_chain_apply_inverse(tdc_chain *chain, const tdc_dict *batch,
                                                          tdc_dict **out, tdc_error *err);
 
+/** Whether batches laid out like this one, which has at least two steps, may be cut along time and
+ * sent through piece by piece, with the result of the whole. That is so if no transform looks at
+ * other steps, learns or draws. Nothing is run, and where there is doubt the answer is no. */
+TDC_API bool tdc_chain_applies_stepwise(tdc_chain *chain, const tdc_dict *batch, bool inverse);
+
 /** Forget the steps that MultiStepTransform holds back, before a batch that does not follow on
  * from the last. */
 TDC_API void tdc_chain_drop_held_steps(tdc_chain *chain);

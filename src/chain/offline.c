@@ -254,3 +254,20 @@ tdc_status tdc_chain_apply_inverse(tdc_chain *chain, const tdc_dict *batch, tdc_
 {
     return apply(chain, true, batch, out, err);
 }
+
+bool tdc_chain_applies_stepwise(tdc_chain *chain, const tdc_dict *batch, bool inverse)
+{
+    tdc_error ignored;
+    int last = tdc_dict_batch_size(batch)->rank - 1, time = tdc_dict_find_dim(batch, "time");
+    TDC_EACH (link, chain->setup.links)
+        if (link->transform->rebatch) return false;
+    if (last < 0 || chain->setup.below || refresh(chain, &ignored) != TDC_OK) return false;
+    tdc_segment all = {0, chain->setup.links.count, inverse, .time_major = time == 0 && last > 0};
+    tdc_dict *moved;
+    const tdc_graph *graph;
+    bool stepwise = move_dim(batch, time < last ? time : last, last, &moved, &ignored) == TDC_OK &&
+                    tdc_offline_describe(chain->offline, &all, moved, &graph, &ignored) == TDC_OK &&
+                    tdc_graph_is_stepwise(graph);
+    tdc_dict_destroy(moved);
+    return stepwise;
+}

@@ -39,6 +39,14 @@ typedef struct tdc_stored {
 TDC_NODISCARD tdc_status tdc_offline_run(tdc_offline *offline, const tdc_segment *segment,
                                          const tdc_dict *batch, tdc_dict **out, tdc_error *err);
 
+/* Plan it, and run nothing. The graph is borrowed until the next call. */
+TDC_NODISCARD tdc_status tdc_offline_describe(tdc_offline *offline, const tdc_segment *segment,
+                                              const tdc_dict *batch, const tdc_graph **graph,
+                                              tdc_error *err);
+
+/* Whether that graph gives each step a result that depends on no other, and changes no state. */
+bool tdc_graph_is_stepwise(const tdc_graph *graph);
+
 void tdc_offline_drop_plans(tdc_offline *offline);
 
 /* Drop the plans and the statistics, which are about to be replaced. NULL is allowed. */

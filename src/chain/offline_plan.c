@@ -257,6 +257,16 @@ static tdc_status select_plan(tdc_offline *offline, const tdc_segment *segment,
     return TDC_OK;
 }
 
+tdc_status tdc_offline_describe(tdc_offline *offline, const tdc_segment *segment,
+                                const tdc_dict *batch, const tdc_graph **graph, tdc_error *err)
+{
+    const tdc_flat *flat;
+    TDC_TRY(tdc_dict_flat(batch, &flat, err));
+    TDC_TRY(select_plan(offline, segment, batch, flat, err));
+    *graph = &offline->plans->plan->graph;
+    return TDC_OK;
+}
+
 /* ---- Running ---- */
 
 /* Remove a leaf, and the groups that it leaves empty, whose names may be wanted for leaves. */

@@ -1,6 +1,6 @@
 """tdchain apply."""
 
-from support import Case, episodes, metadata_of, values_of
+from support import Case, episodes, metadata_of, tensor, values_of
 
 
 class Apply(Case):
@@ -23,6 +23,14 @@ class Apply(Case):
         fitted = self.apply(chain, source, "--save-state", state)
         self.succeeds("replay", chain, source, "-o", self.out, "--load-state", state, "--freeze")
         self.assertEqual(values_of(self.out)["observation"], fitted["observation"])
+
+    def test_a_long_file_gives_one_result_in_windows_or_whole(self):
+        steps = 150_000
+        rewards = tensor("F64", [steps, 1], range(steps))
+        source = self.file({"next.reward": rewards, "next.done": tensor("BOOL", [steps, 1], [0] * steps)}, batch_size=[steps])
+        doubled = self.apply(self.chain("RewardScaling: {in_keys: [next.reward], loc: 0, scale: 2}"), source)
+        self.assertTrue(doubled["next.reward"] == list(range(0, 2 * steps, 2)))
+        self.assertEqual(self.apply(self.chain("RewardSum"), source)["next.episode_reward"][-1], sum(range(steps)))
 
     def test_a_file_needs_a_time_dim(self):
         self.fails("apply", self.chain(), self.file(episodes()), "-o", self.out, saying=["no batch_size"])

@@ -41,6 +41,33 @@ TEST(any_number_of_layouts_may_come_and_go)
     tdc_chain_destroy(chain);
 }
 
+static bool is_stepwise(const char *transforms, bool inverse)
+{
+    tdc_chain *chain = chain_of(transforms);
+    tdc_dict *batch =
+        steps_of(TDC_SHAPE(2, 5), "observation next.observation action next.reward next.done");
+    bool stepwise = tdc_chain_applies_stepwise(chain, batch, inverse);
+    destroy_all(chain, batch);
+    return stepwise;
+}
+
+TEST(only_what_treats_each_step_alone_may_go_piece_by_piece)
+{
+    assert_true(is_stepwise(DOUBLING ", CatTensors: {in_keys: [observation, action]}", false));
+    assert_true(is_stepwise("Reward2GoTransform", false));
+    assert_false(is_stepwise("Reward2GoTransform", true));
+    static const char *const others[] = {
+        "RewardSum",
+        "RunningNorm",
+        "CatFrames: {N: 2, dim: -1, in_keys: observation}",
+        "ActionChunkTransform: {chunk_size: 2}",
+        "NextStateReconstructor",
+        "ObservationNoise: {scale: 1}",
+        "RandomCropTensorDict: {sub_seq_len: 2}",
+    };
+    for (size_t i = 0; i < TDC_COUNTOF(others); i++) assert_false(is_stepwise(others[i], false));
+}
+
 TEST(time_is_the_dim_of_that_name)
 {
     tdc_chain *chain = chain_of("RewardSum");
@@ -213,6 +240,7 @@ TEST(any_allocation_may_fail)
 RUN_TESTS(CASE(untouched_keys_are_shared_and_the_batch_is_left_alone),
           CASE(a_layout_is_planned_once_and_results_outlive_later_calls_and_the_chain),
           CASE(any_number_of_layouts_may_come_and_go), CASE(time_is_the_dim_of_that_name),
+          CASE(only_what_treats_each_step_alone_may_go_piece_by_piece),
           CASE(frozen_live_statistics_serve_a_batch_and_its_next_keys),
           CASE(a_bound_chain_shares_its_statistics_and_steps_on),
           CASE(what_is_learnt_offline_starts_the_live_run),
