@@ -22,9 +22,9 @@ $(FUZZ)/seeds/memmap: tests/fixtures/formats/memmap/meta.json
 $(FUZZ)/seeds/npy: tests/fixtures/formats/orders.npz
 	@rm -rf $@ && python3 -m zipfile -e $< $@ && rm -r $@/a
 
-$(FUZZ)/seeds/chain: $(wildcard configs/*.yaml tests/conformance/*/chain.yaml)
-	@rm -rf $@ && mkdir -p $@
-	@for file in $^; do cp $$file $@/$$(echo $$file | tr / -); done
+$(FUZZ)/seeds/chain: tests/fuzz/chains.txt $(wildcard configs/*.yaml tests/conformance/*/chain.yaml)
+	@rm -rf $@ && mkdir -p $@ && split -l 1 $< $@/
+	@for file in $(filter %.yaml,$^); do cp $$file $@/$$(echo $$file | tr / -); done
 
 $(FUZZ)/seeds/expression: tests/fuzz/expressions.txt
 	@rm -rf $@ && mkdir -p $@ && split -l 1 $< $@/
@@ -66,7 +66,15 @@ $(FUZZ)/libfuzzer-%: $(BUILD)/obj/tests/fuzz/%.o $(FUZZ_COMMON)
 	@mkdir -p $(@D)
 	$(LINK) -fsanitize=fuzzer $^ $(FUZZ_LIBS) -o $@
 
-libfuzzer/%: $(FUZZ)/libfuzzer-% $(FUZZ)/seeds/%
+# The words that the manual gives for a target's language, and the edges of the number types.
+WORDS_chain := docs/transforms.md docs/config.md
+WORDS_expression := docs/expressions.md
+$(FUZZ)/%.dict: tests/fuzz/words.txt $(WORDS_chain) $(WORDS_expression)
+	@mkdir -p $(@D)
+	@grep -ohE '(`|^## )[A-Za-z_][A-Za-z0-9_]*' /dev/null $(WORDS_$*) | tr -d '`# ' | cat - $< | \
+	    tr ' ' '\n' | sort -u | sed 's/.*/"&"/' > $@
+
+libfuzzer/%: $(FUZZ)/libfuzzer-% $(FUZZ)/seeds/% $(FUZZ)/%.dict
 	@mkdir -p $(FUZZ)/corpus/$*
-	$< -max_total_time=$(FUZZ_SECONDS) -timeout=20 -max_len=16384 -print_final_stats=1 \
+	$< -dict=$(FUZZ)/$*.dict -max_total_time=$(FUZZ_SECONDS) -timeout=20 -max_len=16384 -print_final_stats=1 \
 	    -verbosity=0 -print_funcs=0 -artifact_prefix=$(FUZZ)/$*- $(FUZZ)/corpus/$* $(FUZZ)/seeds/$*

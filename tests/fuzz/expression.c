@@ -12,6 +12,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     bool parsed = succeeds(tdc_chain_add(
         chain, "Assign", TDC_ARGS(TDC_TEXT_ARG("key", "y"), TDC_TEXT_ARG("value", text)), &err));
     free(text);
-    (parsed ? exercise : tdc_chain_destroy)(chain);
+    tdc_dict *raw = parsed ? simulator_keys() : NULL;
+    if (raw && succeeds(tdc_chain_bind(chain, raw, &err))) {
+        start(chain, raw);
+        play(chain, raw);
+        describe(chain);
+    }
+    tdc_chain_destroy(chain);
+    tdc_dict_destroy(raw);
     return 0;
 }

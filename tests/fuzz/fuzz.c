@@ -108,16 +108,14 @@ void play(tdc_chain *chain, tdc_dict *raw)
     }
 }
 
-void exercise(tdc_chain *chain)
+void describe(const tdc_chain *chain)
 {
-    tdc_dict *raw = simulator_keys();
-    if (succeeds(tdc_chain_bind(chain, raw, &err))) {
-        start(chain, raw);
-        play(chain, raw);
-    }
     char *text = NULL;
     succeeds(tdc_chain_explain(chain, &text, &err));
     free(text);
-    tdc_chain_destroy(chain);
-    tdc_dict_destroy(raw);
+    for (tdc_spec_side side = TDC_INPUT_SPEC; side <= TDC_ACTION_SPEC; side++) {
+        tdc_spec *spec;
+        succeeds(tdc_chain_spec(chain, side, &spec, &err));
+        tdc_spec_destroy(spec);
+    }
 }

@@ -32,7 +32,7 @@ tdc_chain *stateful_chain(const tdc_dict *raw);
 void start(tdc_chain *chain, tdc_dict *raw);
 void play(tdc_chain *chain, tdc_dict *raw);
 
-/* Bind `chain` to simulator_keys, describe it, play it and destroy it. */
-void exercise(tdc_chain *chain);
+/* Ask for the plan's text and the specs. */
+void describe(const tdc_chain *chain);
 
 #endif
