@@ -50,6 +50,11 @@ for group; do
         need clang command -v clang
         need libclang-rt-dev has_sanitizers
         ;;
+    arm)
+        need gcc-aarch64-linux-gnu command -v aarch64-linux-gnu-gcc
+        need libc6-dev-arm64-cross test -e /usr/aarch64-linux-gnu/include/stdio.h
+        need qemu-user command -v qemu-aarch64
+        ;;
     *) echo "$0: unknown group $group" >&2 && exit 2 ;;
     esac
 done

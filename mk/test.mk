@@ -1,4 +1,4 @@
-# The tests.
+# The tests. EMULATOR is the command that runs a program built for another CPU.
 
 .PHONY: test run-tests unit-test cli-test conformance-test test-oracle
 
@@ -27,7 +27,7 @@ $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(SUPPORT_OBJECTS) $(BUILD)/libtdc
 $(BUILD)/tests/recording: TEST_LIBS += $(shell pkg-config --libs libzstd 2>/dev/null)
 
 unit-test: $(UNIT_TESTS)
-	@failed=0; for test in $^; do $$test || failed=1; done; exit $$failed
+	@failed=0; for test in $^; do $(EMULATOR) $$test || failed=1; done; exit $$failed
 
 # ---- The command, the example and the configs, as a user runs them ----
 
@@ -38,14 +38,14 @@ cli-test: $(BUILD)/tdchain $(EXAMPLES)
 
 # $(call conformance,COMMAND) holds a command to the cases.
 CASES ?= '*'
-conformance = python3 -B tests/oracle/check.py --tool '$(1)' tests/conformance $(CASES)
+conformance = python3 -B tests/oracle/check.py --tool '$(EMULATOR) $(1)' tests/conformance $(CASES)
 
 conformance-test: $(ISAS:%=conformance-test/%)
 	$(call conformance,$(BUILD)/tdchain --threads 2)
 
 conformance-test/%: $(BUILD)/tdchain
 	@export TDCHAIN_ISA=$*; \
-	if $< check configs/classic-control.yaml tests/conformance/inputs/cartpole.safetensors \
+	if $(EMULATOR) $< check configs/classic-control.yaml tests/conformance/inputs/cartpole.safetensors \
 	    2>&1 >/dev/null | grep -q TDCHAIN_ISA; then \
 	    echo "Conformance on $*: skipped, as this CPU does not have it"; \
 	else \
