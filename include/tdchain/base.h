@@ -29,6 +29,10 @@ enum tdc_limits {
     TDC_MAX_KEY_DEPTH = 32,           /**< Parts of a key. */
     TDC_MAX_KEY_BYTES = 1024,         /**< Length of a whole dotted key. */
     TDC_MAX_THREADS = 256,            /**< Threads of one chain. */
+    TDC_MAX_TRANSFORMS = 10000,       /**< Transforms of one chain. */
+    TDC_MAX_COUNT = 1 << 16,          /**< An argument that counts frames, steps or pixels. */
+    TDC_MAX_CLASSES = 1 << 20,        /**< An argument that counts classes or bins. */
+    TDC_MAX_ENV_ELEMENTS = 1 << 28,   /**< Elements of a value in a chain, for one env and step. */
     TDC_MAX_CONFIG_BYTES = 16 << 20,  /**< Size of a YAML text. */
     TDC_MAX_CONFIG_DEPTH = 64,        /**< Nesting of a YAML text. */
     TDC_MAX_CONFIG_VALUES = 1000000,  /**< Values in a YAML text once its aliases are expanded. */

@@ -103,6 +103,9 @@ tdc_value tdc_node_add(tdc_graph *graph, tdc_node model)
     if (!tdc_shape_fits(&model.shape, 64 * tdc_most(graph->binding->rows, 1)))
         return tdc_graph_fail(graph, "the shape %s is too large, or has more than %d dims",
                               tdc_shape_label(&model.shape).text, TDC_MAX_RANK);
+    if (tdc_shape_numel(&model.shape) / tdc_most(tdc_graph_steps(graph), 1) > TDC_MAX_ENV_ELEMENTS)
+        return tdc_graph_fail(graph, "the shape %s is past the limit of %d elements for each env",
+                              tdc_shape_label(&model.shape).text, TDC_MAX_ENV_ELEMENTS);
     bool shared = true, absent = false;
     for (int i = 0; i < model.num_args; i++) {
         if (!model.args[i]) return tdc_graph_fail(graph, "an operand is NULL");

@@ -66,8 +66,11 @@ static tdc_status read_link(tdc_reader *reader, const char *name, const tdc_arg 
     }
     for (int32_t i = first; i < setup->links.count; i++)
         setup->links.items[i].train_only |= link.train_only;
-    if (replaced || TDC_PUSH(&setup->arena, setup->links, link) >= 0) return TDC_OK;
-    return TDC_NO_MEMORY(reader->err);
+    if (replaced) return TDC_OK;
+    if (setup->links.count == TDC_MAX_TRANSFORMS)
+        return TDC_REFUSE(reader, link.at, "the chain is past the limit of %d transforms",
+                          TDC_MAX_TRANSFORMS);
+    return TDC_PUSH(&setup->arena, setup->links, link) < 0 ? TDC_NO_MEMORY(reader->err) : TDC_OK;
 }
 
 static tdc_status read_item(tdc_reader *reader, const tdc_arg *item, int depth, tdc_setup *setup)

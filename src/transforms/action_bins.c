@@ -3,7 +3,6 @@
 #include "transforms/dims.h"
 
 /* Float32 tells no more bins apart. */
-enum { MAX_BINS = 1 << 24 };
 
 /* The point that is `within` of the way through bin `index` of `count` equal ones. */
 static tdc_value point_in_bin(tdc_value index, tdc_value within, tdc_value count,
@@ -47,8 +46,8 @@ static tdc_status check_grid(const void *arguments, tdc_error *err)
 {
     const tdc_array *counts = &((const grid_params *)arguments)->num_intervals;
     if (counts->shape.rank > 1) return TDC_BAD_CONFIG(err, "num_intervals must be a flat list");
-    if (tdc_all_whole(counts, 1, MAX_BINS)) return TDC_OK;
-    return TDC_BAD_CONFIG(err, "num_intervals must be whole, from 1 to %d", MAX_BINS);
+    if (tdc_all_whole(counts, 1, TDC_MAX_CLASSES)) return TDC_OK;
+    return TDC_BAD_CONFIG(err, "num_intervals must be whole, from 1 to %d", TDC_MAX_CLASSES);
 }
 
 static int64_t bins_at(const grid_params *p, int64_t element)
@@ -183,8 +182,8 @@ static const tdc_param token_table[] = {
 static tdc_status check_tokens(const void *arguments, tdc_error *err)
 {
     const token_params *p = arguments;
-    if (p->num_bins < 1 || p->num_bins > MAX_BINS)
-        return TDC_BAD_CONFIG(err, "num_bins must be from 1 to %d", MAX_BINS);
+    if (p->num_bins < 1 || p->num_bins > TDC_MAX_CLASSES)
+        return TDC_BAD_CONFIG(err, "num_bins must be from 1 to %d", TDC_MAX_CLASSES);
     if (!tdc_shape_equal(&p->low.shape, &p->high.shape))
         return TDC_BAD_CONFIG(err, "low and high must have the same shape");
     if (!tdc_is_finite_array(&p->low) || !tdc_is_finite_array(&p->high))

@@ -79,6 +79,8 @@ static const tdc_param projection_table[] = {
 static tdc_status check_projection(const void *arguments, tdc_error *err)
 {
     const projection_params *p = arguments;
+    if (p->max_actions > TDC_MAX_CLASSES)
+        return TDC_BAD_CONFIG(err, "max_actions must be at most %d", TDC_MAX_CLASSES);
     if (p->num_actions_effective >= 1 && p->num_actions_effective <= p->max_actions) return TDC_OK;
     return TDC_BAD_CONFIG(err, "num_actions_effective must be from 1 to max_actions");
 }

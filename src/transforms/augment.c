@@ -67,8 +67,6 @@ const tdc_transform tdc_action_noise_transform = {
 
 /* ---- RandomShift ---- */
 
-enum { MAX_PAD = 1 << 16 };
-
 typedef struct shift_params {
     tdc_key_map keys;
     int64_t pad;
@@ -83,9 +81,7 @@ static const tdc_param shift_table[] = {
 
 static tdc_status check_shift(const void *arguments, tdc_error *err)
 {
-    int64_t pad = ((const shift_params *)arguments)->pad;
-    if (pad >= 0 && pad <= MAX_PAD) return TDC_OK;
-    return TDC_BAD_CONFIG(err, "pad must be from 0 to %d", MAX_PAD);
+    return tdc_check_count("pad", ((const shift_params *)arguments)->pad, 0, err);
 }
 
 /* A gather takes the nearest pixel where it runs off the image, which is the padding wanted. */

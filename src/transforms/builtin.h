@@ -9,6 +9,14 @@
 
 #define TDC_BAD_CONFIG(err, ...) TDC_FAIL(err, TDC_ERR_CONFIG, __VA_ARGS__)
 
+/* For an argument that counts frames, steps or pixels. */
+static inline tdc_status tdc_check_count(const char *name, int64_t count, int least, tdc_error *err)
+{
+    if (count >= least && count <= TDC_MAX_COUNT) return TDC_OK;
+    return TDC_BAD_CONFIG(err, "%s must be at least %d and at most %d, not %lld", name, least,
+                          TDC_MAX_COUNT, (long long)count);
+}
+
 /* A row for the argument with which TorchRL names the reset mask. */
 #define TDC_RESET_KEY_HELP "TorchRL's name for the reset mask; only \"_reset\" is accepted."
 

@@ -33,7 +33,7 @@ static const tdc_param table[] = {
 static tdc_status check(const void *arguments, tdc_error *err)
 {
     const params *p = arguments;
-    if (p->N < 1) return TDC_BAD_CONFIG(err, "N must be at least 1");
+    TDC_TRY(tdc_check_count("N", p->N, 1, err));
     if (p->dim >= 0) return TDC_BAD_CONFIG(err, "dim must be negative, counted from the end");
     return tdc_check_reset_key(p->reset_key, err);
 }

@@ -1,8 +1,6 @@
 /* Crop and CenterCrop. As in TorchRL, `w` counts rows and `h` columns. */
 #include "transforms/builtin.h"
 
-enum { MAX_SIZE = 1 << 24 };
-
 typedef struct params {
     tdc_key_map keys;
     int64_t w, h, top, left;
@@ -26,11 +24,10 @@ static const tdc_param center_table[] = {SIZE_PARAMS, TDC_KEY_PARAMS(.text = "pi
 static tdc_status check(const void *arguments, tdc_error *err)
 {
     const params *p = arguments;
-    if (p->w < 1 || p->w > MAX_SIZE || p->h < 0 || p->h > MAX_SIZE)
-        return TDC_BAD_CONFIG(err, "w and h must be from 1 to %d", MAX_SIZE);
-    if (fabs((double)p->top) > MAX_SIZE || fabs((double)p->left) > MAX_SIZE)
-        return TDC_BAD_CONFIG(err, "top and left must be from -%d to %d", MAX_SIZE, MAX_SIZE);
-    return TDC_OK;
+    TDC_TRY(tdc_check_count("w", p->w, 1, err));
+    if (p->h) TDC_TRY(tdc_check_count("h", p->h, 1, err));
+    TDC_TRY(tdc_check_count("top", p->top, -TDC_MAX_COUNT, err));
+    return tdc_check_count("left", p->left, -TDC_MAX_COUNT, err);
 }
 
 static tdc_value zeros(tdc_value like, int dim, int64_t count)

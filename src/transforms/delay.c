@@ -1,8 +1,6 @@
 /* DelayObservation, DelayAction and PreviousAction: values from earlier steps. */
 #include "transforms/spaces.h"
 
-enum { MAX_DELAY = 1 << 16 };
-
 typedef struct params {
     tdc_key_map keys;
     int64_t delay;
@@ -18,9 +16,7 @@ static const tdc_param action_table[] = {DELAY_PARAM, TDC_ACTION_KEY_PARAMS};
 
 static tdc_status check(const void *arguments, tdc_error *err)
 {
-    int64_t delay = ((const params *)arguments)->delay;
-    if (delay >= 0 && delay <= MAX_DELAY) return TDC_OK;
-    return TDC_BAD_CONFIG(err, "delay must be from 0 to %d", MAX_DELAY);
+    return tdc_check_count("delay", ((const params *)arguments)->delay, 0, err);
 }
 
 /* Zero, moved inside the bounds; for a one-hot, its first class. */

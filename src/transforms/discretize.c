@@ -3,7 +3,6 @@
 
 /* Up to here, float64 holds an index and the whole part of its quotients exactly. */
 #define MAX_CELLS 0x1p50
-enum { MAX_BINS = 1 << 20 };
 
 typedef struct params {
     tdc_key_map keys;
@@ -23,8 +22,8 @@ static const tdc_param action_table[] = {BIN_PARAMS, TDC_ACTION_KEY_PARAMS};
 
 static tdc_status check(const void *arguments, tdc_error *err)
 {
-    if (tdc_all_whole(&((const params *)arguments)->bins, 1, MAX_BINS)) return TDC_OK;
-    return TDC_BAD_CONFIG(err, "bins must be whole numbers from 1 to %d", MAX_BINS);
+    if (tdc_all_whole(&((const params *)arguments)->bins, 1, TDC_MAX_CLASSES)) return TDC_OK;
+    return TDC_BAD_CONFIG(err, "bins must be whole numbers from 1 to %d", TDC_MAX_CLASSES);
 }
 
 typedef struct grid {

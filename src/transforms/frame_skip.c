@@ -1,8 +1,6 @@
 /* FrameSkipTransform, MaxAndSkip and MultiAction: several steps of the simulator for one. */
 #include "transforms/driving.h"
 
-enum { MAX_CHUNK_SIZE = 1024 };
-
 /* Step until `count` steps are taken or the episode ends. Returns which of them this one is. */
 static tdc_value repeat(tdc_graph *graph, int64_t count)
 {
@@ -53,7 +51,7 @@ static const tdc_param skip_table[] = {
 static tdc_status check_skip(const void *arguments, tdc_error *err)
 {
     const skip_params *p = arguments;
-    if (p->frame_skip < 1) return TDC_BAD_CONFIG(err, "frame_skip must be at least 1");
+    TDC_TRY(tdc_check_count("frame_skip", p->frame_skip, 1, err));
     if (p->stop_on_done) return TDC_OK;
     return TDC_BAD_CONFIG(err, "stop_on_done must be true, or the end of an episode is lost");
 }
@@ -88,8 +86,7 @@ static const tdc_param max_table[] = {
 
 static tdc_status check_max(const void *arguments, tdc_error *err)
 {
-    if (((const max_params *)arguments)->skip >= 1) return TDC_OK;
-    return TDC_BAD_CONFIG(err, "skip must be at least 1");
+    return tdc_check_count("skip", ((const max_params *)arguments)->skip, 1, err);
 }
 
 static tdc_value max_of_last_two(tdc_entry frame, tdc_value moves)
@@ -157,8 +154,7 @@ static const tdc_param multi_table[] = {
 static tdc_status check_multi(const void *arguments, tdc_error *err)
 {
     const multi_params *p = arguments;
-    if (p->chunk_size < 1 || p->chunk_size > MAX_CHUNK_SIZE)
-        return TDC_BAD_CONFIG(err, "chunk_size must be from 1 to %d", MAX_CHUNK_SIZE);
+    TDC_TRY(tdc_check_count("chunk_size", p->chunk_size, 1, err));
     if (p->dim != 1) return TDC_BAD_CONFIG(err, "dim must be 1, the first after the batch");
     if (p->chunk_key && !p->action_key) return TDC_BAD_CONFIG(err, "chunk_key needs action_key");
     return TDC_OK;
@@ -170,15 +166,6 @@ static tdc_value chunk_of(tdc_value x, int64_t size)
     tdc_shape shape = tdc_value_shape(x);
     shape.dims[0] = size;
     return tdc_broadcast(x, shape);
-}
-
-/* `count` parts of `chunk` from `first` on, halved until the one numbered `index` is left. */
-static tdc_value pick(tdc_value chunk, tdc_value index, int64_t first, int64_t count)
-{
-    if (count == 1) return tdc_slice(chunk, 0, first, 1, 1);
-    int64_t half = count / 2;
-    return tdc_where(tdc_below(index, (double)(first + half)), pick(chunk, index, first, half),
-                     pick(chunk, index, first + half, count - half));
 }
 
 typedef struct playing {
@@ -193,7 +180,7 @@ static tdc_value map_chunk(tdc_value x, const char *key, const void *context)
     if (!play->moves) return chunk_of(x, play->size);
     tdc_shape chunk = tdc_value_shape(x), one = {.rank = chunk.rank - 1};
     memcpy(one.dims, chunk.dims + 1, (size_t)one.rank * sizeof *one.dims);
-    return tdc_cast(tdc_reshape(pick(x, play->moves, 0, play->size), one), tdc_value_dtype(x));
+    return tdc_reshape(tdc_gather(x, 0, tdc_reshape(play->moves, TDC_SHAPE(1))), one);
 }
 
 static void map_actions(tdc_graph *graph, const multi_params *p, tdc_value moves)

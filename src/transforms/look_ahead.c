@@ -22,7 +22,7 @@ static const tdc_param chunk_table[] = {
 static tdc_status check_chunk(const void *arguments, tdc_error *err)
 {
     const chunk_params *p = arguments;
-    if (p->chunk_size < 1) return TDC_BAD_CONFIG(err, "chunk_size must be at least 1");
+    TDC_TRY(tdc_check_count("chunk_size", p->chunk_size, 1, err));
     if (p->time_dim == -2) return TDC_OK;
     return TDC_BAD_CONFIG(err, "time_dim must be -2; to choose a batch dim, name it \"time\"");
 }

@@ -24,7 +24,7 @@ static const tdc_param table[] = {
 static tdc_status check(const void *arguments, tdc_error *err)
 {
     const params *p = arguments;
-    if (p->n_steps < 1) return TDC_BAD_CONFIG(err, "n_steps must be at least 1");
+    TDC_TRY(tdc_check_count("n_steps", p->n_steps, 1, err));
     return p->gamma >= 0 && p->gamma <= 1 ? TDC_OK
                                           : TDC_BAD_CONFIG(err, "gamma must be from 0 to 1");
 }

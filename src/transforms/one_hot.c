@@ -1,7 +1,5 @@
 #include "transforms/spaces.h"
 
-enum { MAX_CLASSES = 1 << 20 };
-
 typedef struct params {
     tdc_key_map keys;
     tdc_array num_classes;
@@ -17,8 +15,8 @@ static const tdc_param table[] = {
 
 static tdc_status check(const void *arguments, tdc_error *err)
 {
-    if (tdc_all_whole(&((const params *)arguments)->num_classes, 1, MAX_CLASSES)) return TDC_OK;
-    return TDC_BAD_CONFIG(err, "num_classes must be whole numbers from 1 to %d", MAX_CLASSES);
+    if (tdc_all_whole(&((const params *)arguments)->num_classes, 1, TDC_MAX_CLASSES)) return TDC_OK;
+    return TDC_BAD_CONFIG(err, "num_classes must be whole numbers from 1 to %d", TDC_MAX_CLASSES);
 }
 
 static const double *classes_of(tdc_graph *graph, const tdc_leaf_spec *space, const params *p)
@@ -29,7 +27,7 @@ static const double *classes_of(tdc_graph *graph, const tdc_leaf_spec *space, co
     for (int64_t i = 0; classes && i < tdc_shape_numel(&space->shape); i++) {
         classes[i] = tdc_leaf_spec_high(space, i) + 1;
         if (space->kind != TDC_UNBOUNDED && tdc_leaf_spec_low(space, i) >= 0 &&
-            classes[i] <= MAX_CLASSES)
+            classes[i] <= TDC_MAX_CLASSES)
             continue;
         tdc_graph_fail(graph, "give num_classes, or make it categorical under spec:");
         return NULL;

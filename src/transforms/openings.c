@@ -48,8 +48,7 @@ static const tdc_param noop_table[] = {
 
 static tdc_status check_noop(const void *arguments, tdc_error *err)
 {
-    const noop_params *p = arguments;
-    return p->noops >= 1 ? TDC_OK : TDC_BAD_CONFIG(err, "noops must be at least 1");
+    return tdc_check_count("noops", ((const noop_params *)arguments)->noops, 1, err);
 }
 
 static bool noop_samples(const noop_params *p)

@@ -155,8 +155,8 @@ static const tdc_param noise_table[] = {
 static tdc_status check_noise(const void *arguments, tdc_error *err)
 {
     const noise_params *p = arguments;
-    if (p->state_dim < 0 || p->action_dim < 0)
-        return TDC_BAD_CONFIG(err, "state_dim and action_dim must be positive");
+    TDC_TRY(tdc_check_count("state_dim", p->state_dim, 0, err));
+    TDC_TRY(tdc_check_count("action_dim", p->action_dim, 0, err));
     if (p->shape.rank > TDC_MAX_RANK - 2)
         return TDC_BAD_CONFIG(err, "shape may have at most %d dims", TDC_MAX_RANK - 2);
     return tdc_check_reset_key(p->reset_key, err);

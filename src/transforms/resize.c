@@ -1,7 +1,6 @@
 #include "transforms/image.h"
 
 enum { BILINEAR, BICUBIC, AREA, NEAREST, NEAREST_EXACT };
-enum { MAX_SIDE = 1 << 16 };
 
 typedef struct params {
     tdc_key_map keys;
@@ -37,9 +36,9 @@ static tdc_status check(const void *arguments, tdc_error *err)
         return TDC_BAD_CONFIG(err, "w is one size or a pair of them");
     for (int axis = 0; axis < 2; axis++) {
         double size = side(p, axis);
-        if (!(size >= 1 && size <= MAX_SIDE && size == floor(size)))
+        if (!(size >= 1 && size <= TDC_MAX_COUNT && size == floor(size)))
             return TDC_BAD_CONFIG(err, "%s must be a whole number from 1 to %d, not %g",
-                                  axis ? "h" : "w", MAX_SIDE, size);
+                                  axis ? "h" : "w", TDC_MAX_COUNT, size);
     }
     return TDC_OK;
 }

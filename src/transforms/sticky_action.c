@@ -1,7 +1,6 @@
 #include "transforms/spaces.h"
 
 enum { GYMNASIUM, SB3 };
-enum { MAX_DURATION = 1 << 20 };
 
 typedef struct params {
     tdc_key_map keys;
@@ -27,12 +26,12 @@ static tdc_status check(const void *arguments, tdc_error *err)
     if (!(p->repeat_action_probability >= 0 && p->repeat_action_probability < 1))
         return TDC_BAD_CONFIG(err, "repeat_action_probability must be at least 0 and below 1");
     bool range = tdc_shape_equal(&steps->shape, &TDC_SHAPE(2));
-    if ((range || !steps->shape.rank) && tdc_all_whole(steps, 1, MAX_DURATION) &&
+    if ((range || !steps->shape.rank) && tdc_all_whole(steps, 1, TDC_MAX_COUNT) &&
         steps->values[0] <= steps->values[range])
         return TDC_OK;
     return TDC_BAD_CONFIG(
         err, "repeat_action_duration must be a whole number from 1 to %d, or two in order",
-        MAX_DURATION);
+        TDC_MAX_COUNT);
 }
 
 /* How many more steps the repeat in progress lasts, or -1 where there is nothing to repeat yet. */

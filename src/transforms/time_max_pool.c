@@ -15,7 +15,7 @@ static const tdc_param table[] = {
 static tdc_status check(const void *arguments, tdc_error *err)
 {
     const params *p = arguments;
-    if (p->T < 1) return TDC_BAD_CONFIG(err, "T must be at least 1");
+    TDC_TRY(tdc_check_count("T", p->T, 1, err));
     return tdc_check_reset_key(p->reset_key, err);
 }
 

@@ -412,7 +412,7 @@ TEST(bad_arguments_are_named)
         {CHAIN("MaxAndSkip: {skip: 0}"), "skip must be at least 1"},
         {CHAIN("NoopResetEnv: {noops: 0}"), "noops must be at least 1"},
         {CHAIN("FireReset: {actions: 1}"), "actions must be a list"},
-        {CHAIN("MultiAction: {chunk_size: 5000}"), "from 1 to 1024"},
+        {CHAIN("MultiAction: {chunk_size: 70000}"), "at most 65536"},
         {CHAIN("SelectTransform: {selected_keys: observation, keep_dones: false}, FireReset"),
          "FireReset: \"done\" was dropped or renamed before it"},
     };

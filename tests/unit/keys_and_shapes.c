@@ -157,7 +157,7 @@ TEST(wrong_arguments_are_refused_when_read)
         {"transforms: [{UnsqueezeTransform: {dim: -99}}]", "dim is out of range"},
         {"transforms: [{PermuteTransform: {dims: [-1, -1]}}]", "lacks -2"},
         {"transforms: [{Stack: {in_keys: [a], out_key: b, in_key_inv: c}}]", "go together"},
-        {"transforms: [{Crop: {w: 0}}]", "Crop: w and h must be from 1"},
+        {"transforms: [{Crop: {w: 0}}]", "Crop: w must be at least 1"},
         {"transforms: [BatchSizeTransform]", "one of batch_size and reshape_fn"},
     };
     for (size_t i = 0; i < TDC_COUNTOF(cases); i++)
