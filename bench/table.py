@@ -13,15 +13,19 @@ from pathlib import Path
 
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
-from all import transforms
+from all import dictionary, planning, python_calls, scaling, transforms
 from all.case import INTERFACES, Case
 from all.measure import Result, measure
-from all.native import Build
+from all.native import ISAS, Build
 from all.report import report
 from timing import pin_to_one_core
 
 FAMILIES: list[Callable[[Build], Iterable[Case]]] = [
     transforms.cases,
+    dictionary.cases,
+    python_calls.cases,
+    planning.cases,
+    scaling.cases,
 ]
 
 
@@ -33,7 +37,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--envs", type=int, nargs="+", metavar="N", help="only rows with these numbers of envs")
     add("--large", action="store_true", help="only rows that are held to the memory floor")
     add("--via", nargs="+", choices=INTERFACES, default=INTERFACES, help="only these interfaces")
-    add("--isa", nargs="+", help="instruction sets for C (default: all that this CPU has)")
+    add("--isa", nargs="+", choices=ISAS, help="instruction sets for C (default: all that this CPU has)")
     add("--no-peers", action="store_true")
     add("--seconds", type=float, default=0.015, help="for each time in the table")
     add("--part", type=int, nargs=2, default=(1, 1), metavar=("I", "N"), help="only the I-th of every N rows")

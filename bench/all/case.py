@@ -37,5 +37,8 @@ class Case:
     """See Build.floor."""
     held_to_floor: bool = False
     """It is memory-bound, and its batch is large."""
+    most_ns: float | None = None
+    tenth: Maker | None = None
+    """The job of "c" at a tenth of the size."""
     keep: Callable[[Path], str] | None = None
     """Writes its files to a folder, and returns a command that runs them."""

@@ -84,3 +84,23 @@ EXPORTED(tdc_status drive(tdc_env *env, bool resets, int64_t calls, tdc_error *e
                        : tdc_env_step(env, NULL, TDC_ALL_ENVS, err));
     return TDC_OK;
 }
+
+/* ---- Setting up ---- */
+
+EXPORTED(tdc_status plan(const char *yaml, const tdc_dict *raw, int64_t calls, tdc_error *err))
+{
+    while (calls--) {
+        tdc_chain *chain;
+        TDC_TRY(tdc_chain_parse(yaml, NULL, &chain, err));
+        tdc_status status = tdc_chain_bind(chain, raw, err);
+        tdc_chain_destroy(chain);
+        TDC_TRY(status);
+    }
+    return TDC_OK;
+}
+
+EXPORTED(tdc_status load_state(tdc_chain *chain, const char *path, int64_t calls, tdc_error *err))
+{
+    while (calls--) TDC_TRY(tdc_chain_load_state(chain, TDC_WHOLE_STATE, path, err));
+    return TDC_OK;
+}

@@ -1,6 +1,5 @@
 """How one transform is timed, and the input that follows from that."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from string import Template
@@ -8,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from all.layouts import RESET_SHARE, SCALAR, VECTORS, Layout, array, flags, uniform
+from all.layouts import RESET_SHARE, SCALAR, VECTORS, Layout, array, flags, many_keys, uniform
 
 Phase = Literal["step", "inverse", "apply", "apply inverse", "env step", "env reset"]
 STORED_DONE_SHARE = 0.02
@@ -49,6 +48,7 @@ class Workload:
     layout: Layout
     envs: int
     as_view: bool = False
+    steps: int | None = None
 
     @property
     def stored(self) -> bool:
@@ -56,7 +56,7 @@ class Workload:
 
     @property
     def batch(self) -> tuple[int, ...]:
-        return (self.envs, 128 if self.envs <= 64 else 16) if self.stored else (self.envs,)
+        return (self.envs, self.steps or (128 if self.envs <= 64 else 16)) if self.stored else (self.envs,)
 
     @property
     def name(self) -> str:
@@ -65,14 +65,8 @@ class Workload:
         return " ".join(filter(None, (self.entry.title, str(self.layout), steps, result)))
 
     @property
-    def is_large(self) -> bool:
-        return self.envs >= 16384 or math.prod((*self.batch, *self.layout.shape, self.layout.keys)) >= 1 << 18
-
-    @property
     def keys(self) -> list[str]:
-        if self.layout.keys == 1:
-            return self.entry.keys.split()
-        return [f"group{i // 50}.leaf{i % 50}" for i in range(self.layout.keys)]
+        return self.entry.keys.split() if self.layout.keys == 1 else many_keys(self.layout.keys)
 
     def yaml(self, for_torchrl: bool = False) -> str:
         entry, width = self.entry, self.layout.shape[-1] if self.layout.shape else 1

@@ -30,6 +30,16 @@ class Layout:
         notes = self.memory, f"{RESET_SHARE:.0%} resets" * self.resets, f"{self.keys} keys" * (self.keys > 1)
         return " ".join(filter(None, (name, *notes)))
 
+    def elements(self, rows: int) -> int:
+        return rows * math.prod(self.shape) * self.keys
+
+    def is_large(self, rows: int) -> bool:
+        return rows >= ENVS[-1] or self.elements(rows) >= 1 << 18
+
+
+def many_keys(count: int) -> list[str]:
+    return [f"group{i // 50}.leaf{i % 50}" for i in range(count)]
+
 
 def images(dtype: str, channels_last: bool) -> list[Layout]:
     sizes = {(64, 64): (1, 64, 1024), (480, 640): (1, 8)}

@@ -17,6 +17,7 @@ from timing import Loop, clocked
 
 Pointer = c.c_void_p
 Arrays = Mapping[str, np.ndarray]
+ISAS = ("avx512", "avx2", "baseline")
 ERROR_BYTES, MESSAGE_AT = 1024, 4
 
 
@@ -52,7 +53,7 @@ class Build:
     def isas(self) -> list[str]:
         """Those that this CPU has, best first."""
         usable = []
-        for isa in "avx512", "avx2", "baseline":
+        for isa in ISAS:
             with ExitStack() as stack:
                 use_isa(stack, isa)
                 try:

@@ -1,9 +1,10 @@
 """Printing the table."""
 
 from all.measure import Result
+from all.native import ISAS
 from timing import duration
 
-WAYS = ("avx512", "avx2", "baseline", "python", "cli", "floor", "peer")
+WAYS = (*ISAS, "python", "cli", "floor", "peer")
 
 
 def _ratio(above: float | None, below: float | None) -> str:
@@ -17,7 +18,8 @@ def _cells(result: Result, ways: list[str]) -> list[str]:
     times = [duration(result.ns[way]) if way in result.ns else "" for way in ways]
     ratios = [_ratio(first, result.ns.get("floor")), _ratio(result.ns.get("peer"), first)]
     misses = " ".join(aim for aim, factor in result.shortfalls().items() if factor > 1)
-    return [result.name, str(result.envs), *times, *ratios, result.peer, misses]
+    notes = "".join(f"{growth:.1f}x the {what}  " for what, growth in result.growth.items())
+    return [result.name, str(result.envs), *times, *ratios, result.peer, notes + misses]
 
 
 def _worst(result: Result) -> float:

@@ -3,6 +3,7 @@
 import ctypes as c
 import itertools
 import json
+import math
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
@@ -21,7 +22,7 @@ from all.native import Arrays, Build, Pointer
 from timing import Loop, repeated
 
 
-def _bound(build: Build, work: Workload, stack: ExitStack, data: Arrays) -> tuple[Pointer, Pointer]:
+def started(build: Build, work: Workload, stack: ExitStack, data: Arrays) -> tuple[Pointer, Pointer]:
     """A chain that has been reset, and its input."""
     raw = build.dict(stack, data, work.batch)
     chain = build.chain(stack, work.yaml(), work.as_view)
@@ -56,7 +57,7 @@ def in_c(build: Build, work: Workload, stack: ExitStack) -> Loop:
     data, phase = work.data(), work.entry.phase
     if phase.startswith("env"):
         return build.loop("drive", _idle_env(build, work, stack, data), phase == "env reset")
-    chain, raw = _bound(build, work, stack, data)
+    chain, raw = started(build, work, stack, data)
     if work.stored:
         return build.loop("apply", chain, raw, phase == "apply inverse")
     if phase == "inverse":
@@ -80,7 +81,7 @@ def in_python(build: Build, work: Workload, _: ExitStack) -> Loop:
 
 def traffic(build: Build, work: Workload, stack: ExitStack) -> Traffic:
     entry, data = work.entry, work.data()
-    chain, raw = _bound(build, work, stack, data)
+    chain, raw = started(build, work, stack, data)
     given, state = build.bytes(raw), 0 if work.stored else build.bytes(build.part(chain, "state"))
     if work.stored:
         function = "tdc_chain_" + entry.phase.replace(" ", "_")
@@ -89,7 +90,7 @@ def traffic(build: Build, work: Workload, stack: ExitStack) -> Traffic:
         given, made = build.bytes(build.part(chain, "actions")), data["action"].nbytes
     else:
         made = build.bytes(build.part(chain, "output"))
-    read = given * entry.reads if entry.reads else made
+    read = given * entry.reads if entry.reads and made else made
     step = Traffic(read, made, state)
     if entry.history:
         step = Traffic(read + state * entry.history[0], made + state * entry.history[1])
@@ -140,7 +141,7 @@ def _case(build: Build, work: Workload) -> Case:
     if not work.as_view and not entry.phase.startswith("env"):
         case.ours["python"] = maker(in_python)
         case.floor = maker(_floor)
-        case.held_to_floor = work.is_large and not entry.computes
+        case.held_to_floor = work.layout.is_large(math.prod(work.batch)) and not entry.computes
     return case
 
 
