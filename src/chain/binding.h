@@ -98,8 +98,9 @@ typedef struct tdc_binding {
     struct tdc_crossing *crossing;    /* NULL unless it is on a GPU and has a cast. */
 
     tdc_arena arena;
-    tdc_mode mode; /* The one that it was made in. */
-    bool abridged; /* That mode left something out. */
+    tdc_mode mode;              /* The one that it was made in. */
+    bool abridged;              /* That mode left something out. */
+    const tdc_link *translator; /* A train_only transform that gives actions another meaning. */
     tdc_shape batch_size;
     int64_t rows;
     tdc_ports raw, outputs, policy; /* The simulator's keys, ours, and the policy's actions. */
@@ -212,6 +213,9 @@ const tdc_entry *tdc_list_actions(tdc_graph *graph);
 
 /* Whether the chain's mode does without the declared `key`, if the simulator lacks it. */
 bool tdc_mode_excuses(const tdc_setup *setup, const char *key);
+
+/* Note whether the train_only transform at hand has given `actions` another meaning. */
+void tdc_mode_watch_actions(tdc_graph *graph, const tdc_entry *actions);
 
 /* Whether the mode leaves out the transform at hand, or its map of `from` to `to`. */
 bool tdc_mode_skips_link(tdc_graph *graph);

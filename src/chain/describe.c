@@ -94,8 +94,9 @@ void tdc_describe_link(tdc_graph *graph, int32_t index)
     const tdc_link *link = &graph->setup->links.items[index];
     const tdc_transform *transform = link->transform;
     bool inverse = graph->phase == TDC_INVERSE;
-    if (!binding->output && binding->commands.count && transform->inverse)
-        binding->actions_before[index] = tdc_list_actions(graph);
+    const tdc_entry *actions = NULL;
+    if (!binding->output && binding->commands.count && (transform->inverse || link->train_only))
+        actions = binding->actions_before[index] = tdc_list_actions(graph);
     tdc_describe *describe = inverse ? transform->inverse : transform->forward;
     graph->link = index;
     if (!tdc_graph_status(graph) && !tdc_mode_skips_link(graph)) {
@@ -107,6 +108,7 @@ void tdc_describe_link(tdc_graph *graph, int32_t index)
         if (describe) describe(graph, link->params);
         if (transform->map) tdc_graph_map(graph, link->params, transform->map, link->params);
     }
+    if (actions && link->train_only) tdc_mode_watch_actions(graph, actions);
     if (inverse) tdc_last_action_keep(graph);
     graph->link = -1;
     graph->subject = NULL;

@@ -11,6 +11,14 @@ tdc_status tdc_chain_set_mode(tdc_chain *chain, tdc_mode mode, tdc_error *err)
         return TDC_FAIL(err, TDC_ERR_ARGUMENT,
                         "the chain was bound in eval mode without some of its transforms; bind it "
                         "in another mode to switch between them");
+    if (mode == TDC_EVAL && binding && binding->translator) {
+        tdc_error_set(err, TDC_ERR_ARGUMENT,
+                      "%s: it is train_only, but the policy's actions would mean something else "
+                      "without it; take train_only away, or bind the chain in eval mode",
+                      binding->translator->transform->name);
+        tdc_error_locate(err, binding->translator->at);
+        return TDC_ERR_ARGUMENT;
+    }
     chain->setup.options.mode = mode;
     if (binding) memset(binding->layouts, 0, sizeof binding->layouts);
     return TDC_OK;
@@ -19,6 +27,28 @@ tdc_status tdc_chain_set_mode(tdc_chain *chain, tdc_mode mode, tdc_error *err)
 tdc_mode tdc_chain_mode(const tdc_chain *chain)
 {
     return chain->setup.options.mode;
+}
+
+/* Whether the policy's side of an action is the simulator's, at most with narrower bounds. Noise
+ * and delays leave it so, as they work in the inverse alone. */
+static bool is_same_action(tdc_value policy, tdc_value simulator)
+{
+    if (!policy || policy->dtype != simulator->dtype) return false;
+    while (policy != simulator) {
+        tdc_value made = policy->kind == TDC_NODE_ABSENT ? policy->would_be : NULL;
+        if (!made || made->kind != TDC_NODE_MAP) return false;
+        if (made->op != TDC_OP_MIN && made->op != TDC_OP_MAX && made->op != TDC_OP_MOVE)
+            return false;
+        policy = made->args[0];
+    }
+    return true;
+}
+
+void tdc_mode_watch_actions(tdc_graph *graph, const tdc_entry *actions)
+{
+    for (; actions->key && !tdc_graph_status(graph); actions++)
+        if (!is_same_action(tdc_graph_peek(graph, actions->key).value, actions->value))
+            graph->binding->translator = &graph->setup->links.items[graph->link];
 }
 
 static tdc_role declared_role(const tdc_setup *setup, const char *key)

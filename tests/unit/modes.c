@@ -1,3 +1,4 @@
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -138,10 +139,45 @@ TEST(an_output_cannot_change_shape_with_the_mode)
     rig_close(&r);
 }
 
+static tdc_status switch_to_eval_without(const char *transform)
+{
+    char yaml[256];
+    snprintf(yaml, sizeof yaml,
+             "transforms: [%s, train_only: true}]\n"
+             "spec: {action: {type: bounded, low: -2, high: 2}}",
+             transform);
+    rig r = rig_open(yaml, 1);
+    tdc_status status = tdc_chain_set_mode(r.chain, TDC_EVAL, &err);
+    assert_int_equal(tdc_chain_mode(r.chain), status ? TDC_TRAIN : TDC_EVAL);
+    rig_close(&r);
+    return status;
+}
+
+TEST(an_action_cannot_change_its_meaning_with_the_mode)
+{
+    static const char *const translating[] = {
+        "ActionScaling: {in_keys_inv: action",
+        "RescaleAction: {min_action: 0, max_action: 1",
+        "DiscretizeAction: {bins: 3",
+        "ActionDiscretizer: {num_intervals: 3",
+        "ObservationNorm: {loc: 1, scale: 2, in_keys: [], in_keys_inv: action",
+        "RenameTransform: {in_keys_inv: action, out_keys_inv: push",
+        "UnaryTransform: {in_keys_inv: action, inv_fn: tanh(x)",
+    };
+    for (size_t i = 0; i < TDC_COUNTOF(translating); i++)
+        refused(switch_to_eval_without(translating[i]), TDC_ERR_ARGUMENT, "mean something else");
+    ok(switch_to_eval_without("ActionNoise: {scale: 1"));
+    ok(switch_to_eval_without("DelayAction: {delay: 2"));
+    ok(switch_to_eval_without("StickyAction: {repeat_action_probability: 0.5"));
+    ok(switch_to_eval_without("ClipTransform: {low: -1, high: 1, in_keys_inv: action"));
+    ok(switch_to_eval_without("PreviousAction: {in_keys: action"));
+}
+
 RUN_TESTS(CASE(frozen_statistics_apply_and_keep_their_bytes),
           CASE(a_frozen_plan_computes_no_moments_and_still_counts_steps),
           CASE(eval_leaves_out_what_is_train_only_in_both_directions),
           CASE(the_training_chain_runs_on_a_robot_without_reward_or_flags),
           CASE(eval_keeps_the_score_where_there_is_one),
           CASE(only_eval_excuses_a_key_and_only_a_reward),
-          CASE(an_output_cannot_change_shape_with_the_mode))
+          CASE(an_output_cannot_change_shape_with_the_mode),
+          CASE(an_action_cannot_change_its_meaning_with_the_mode))
