@@ -6,6 +6,7 @@
 # make ppo          train CartPole with PyTorch, then run the policy from C
 # make test-oracle  compare random chains with TorchRL
 # make test-arm     cross-compile for aarch64, and run the tests under qemu-user
+# make test-races   test the threads under ThreadSanitizer; soak runs a hundred million steps
 # make bench        compare speed with hand-written C; bench-peers adds TorchRL, JAX and others
 # make bench-all    time every transform and operation beside the memory floor and a peer
 # make bench-python time steps and whole environments through Python
@@ -39,6 +40,7 @@ include mk/demo.mk
 include mk/test.mk
 include mk/wide.mk
 include mk/arm.mk
+include mk/soak.mk
 include mk/cuda.mk
 include mk/gpu.mk
 include mk/install.mk

@@ -1,5 +1,4 @@
-# The tests for aarch64, cross-compiled on Debian and run by qemu-user. This checks results, not
-# speed, and the emulator keeps the host's ordering of memory.
+# The tests for aarch64, cross-compiled on Debian and run by qemu-user; see docs/testing.md.
 
 .PHONY: test-arm
 

@@ -1,4 +1,4 @@
-# Fuzzing; see docs/fuzzing.md.
+# Fuzzing; see docs/testing.md.
 
 .PHONY: fuzz fuzz-test libfuzzer
 

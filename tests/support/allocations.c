@@ -10,12 +10,19 @@ long allocations(void)
     return made;
 }
 
+/* Relaxed, since an ordering between threads here would hide their races from ThreadSanitizer. */
+static bool is_doomed(void)
+{
+    return atomic_fetch_add_explicit(&made, 1, memory_order_relaxed) ==
+           atomic_load_explicit(&doomed, memory_order_relaxed);
+}
+
 #define WRAP(name, parameters, arguments)                                                          \
     void *real_##name parameters __asm__("__real_" #name);                                         \
     void *wrap_##name parameters __asm__("__wrap_" #name);                                         \
     void *wrap_##name parameters                                                                   \
     {                                                                                              \
-        return made++ == doomed ? NULL : real_##name arguments;                                    \
+        return is_doomed() ? NULL : real_##name arguments;                                         \
     }
 
 WRAP(malloc, (size_t size), (size))
