@@ -10,7 +10,7 @@ import torch
 from gymnasium import wrappers
 
 import oracle
-from make_cases import FLOAT, GYMNASIUM_PREFIX, save_replay
+from cases import FLOAT, GYMNASIUM_PREFIX, save_replay
 
 CASES_DIR = Path(__file__).resolve().parent.parent / "conformance"
 EXACT, ONE_LEVEL = (0, 0), (0, 1)

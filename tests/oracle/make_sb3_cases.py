@@ -15,7 +15,7 @@ from gymnasium import spaces
 from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 
 import oracle
-from make_cases import FLOAT, SB3_PREFIX, save_replay
+from cases import FLOAT, SB3_PREFIX, save_replay
 
 CASES_DIR = Path(__file__).resolve().parent.parent / "conformance"
 

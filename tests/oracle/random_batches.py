@@ -11,8 +11,9 @@ from pathlib import Path
 
 import torch
 
+import cases
 import check
-import make_cases as cases
+import makers
 import oracle
 from random_chains import chain_text, main
 
@@ -22,9 +23,9 @@ BOTH = ["observation", "next.observation"]
 def draw_steps(rng):
     batch = (*rng.choice([(), (1,), (3,), (17,), (2, 3)]), rng.choice([2, 3, 5, 12, 70]))
     shape = rng.choice([(1,), (3,), (2, 5), (33,)])
-    fields = {"observation": cases.normal(*shape, dtype=rng.choice([torch.float32, torch.float64]))}
+    fields = {"observation": makers.normal(*shape, dtype=rng.choice([torch.float32, torch.float64]))}
     ends = rng.choice([0.05, 0.3, 0.9])
-    data = cases.rollout(rng.getrandbits(32), batch, fields, ends=ends, continuous=rng.random() < 0.5)
+    data = makers.rollout(rng.getrandbits(32), batch, fields, ends=ends, continuous=rng.random() < 0.5)
     data["next", "done"][..., rng.randrange(batch[-1]), :] = True  # Reward-to-go needs an end in each row.
     data["policy_version"] = torch.randint(0, 40, batch, generator=torch.Generator().manual_seed(rng.getrandbits(32)))
     return data

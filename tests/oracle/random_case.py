@@ -9,8 +9,9 @@ from dataclasses import dataclass, replace
 
 import torch
 
-import make_cases as cases
-from make_cases import BF16, F16, F64, U8
+import cases
+import makers
+from makers import BF16, F16, F64, U8
 
 F32 = torch.float32
 HALF_TOLERANCES = {F16: cases.HALF, BF16: cases.BFLOAT}
@@ -50,14 +51,14 @@ def draw_leaves(rng):
 
 def draw_field(rng, leaf):
     if leaf.dtype == torch.bool:
-        return cases.flags(*leaf.shape)
+        return makers.flags(*leaf.shape)
     if not leaf.dtype.is_floating_point:
         low, high = (0, 256 if leaf.kind == "screen" else 9) if leaf.dtype == U8 else (-8, 9)
-        return cases.integers(*leaf.shape, low=low, high=high, dtype=leaf.dtype)
+        return makers.integers(*leaf.shape, low=low, high=high, dtype=leaf.dtype)
     if leaf.kind == "screen":
-        return cases.uniform(*leaf.shape, low=0.0, dtype=leaf.dtype)
-    field = cases.normal(*leaf.shape, mean=rng.uniform(-1, 1), std=rng.uniform(0.5, 2), dtype=leaf.dtype)
-    return field if leaf.finite else cases.spiked(field)
+        return makers.uniform(*leaf.shape, low=0.0, dtype=leaf.dtype)
+    field = makers.normal(*leaf.shape, mean=rng.uniform(-1, 1), std=rng.uniform(0.5, 2), dtype=leaf.dtype)
+    return field if leaf.finite else makers.spiked(field)
 
 
 def draw_recording(rng, leaves):
@@ -65,12 +66,12 @@ def draw_recording(rng, leaves):
     envs = rng.choice([(), (1,), (2,), (3,), (5,), (8,), (many,), (many,), (2, 3), (3, 1)])
     steps = rng.randint(1, 4 if envs == (many,) else 12)
     fields = {key: draw_field(rng, leaf) for key, leaf in leaves.items()}
-    data = cases.rollout(
+    data = makers.rollout(
         rng.getrandbits(32),
         (*envs, steps),
         {key: field for key, field in fields.items() if leaves[key].kind != "reward"},
         rewards={key: field for key, field in fields.items() if leaves[key].kind == "reward"},
-        actions={"action": rng.choice([cases.uniform(2), cases.uniform(1, dtype=F64), cases.integers(high=4)])},
+        actions={"action": rng.choice([makers.uniform(2), makers.uniform(1, dtype=F64), makers.integers(high=4)])},
         ends=rng.choice([0.0, 0.05, 0.2, 0.2, 0.5, 1.0]),
         group=("agents", 2) if rng.random() < 0.15 else None,
         continuous=rng.random() < 0.7,
@@ -79,7 +80,7 @@ def draw_recording(rng, leaves):
         for flag in rng.choice([[], [], [], ["truncated"], ["truncated", "terminated"]]):
             data = data.exclude(flag, ("next", flag))
     if rng.random() < 0.15:
-        return cases.unnamed(data)
+        return makers.unnamed(data)
     order = list(range(len(envs)))
     order.insert(rng.randint(0, len(envs)), len(envs))
     return data.permute(*order)

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 import torch
 
-import make_cases as cases
-from make_cases import BF16, F16, F64, U8
+import cases
+from makers import BF16, F16, F64, U8
 from random_case import F32, Chain, Leaf
 
 # TorchRL no longer carries the keys of these from step to step once SelectTransform follows.

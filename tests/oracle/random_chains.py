@@ -15,7 +15,7 @@ from random_catalogue import Catalogue
 
 import check
 import oracle
-from make_cases import save_replay
+from cases import save_replay
 from random_case import Chain, draw_case
 
 
