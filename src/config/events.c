@@ -53,6 +53,10 @@ static tdc_status refuse_syntax(tdc_reader *reader, const tdc_events *events)
         if (place.line > (int)parser->context_mark.line && place.line <= at.line)
             return TDC_REFUSE(reader, place, "invalid YAML near a no-break space; use a plain one");
     }
+    if (strstr(parser->problem, "mapping values"))
+        return TDC_REFUSE(reader, at,
+                          "YAML allows no colon here; add one to the line above, indent like it, "
+                          "or put the value in quotes");
     if (!parser->context) return TDC_REFUSE(reader, at, "invalid YAML: %s", parser->problem);
     return TDC_REFUSE(reader, at, "invalid YAML: %s %s that starts on line %zu", parser->problem,
                       parser->context, parser->context_mark.line + 1);

@@ -56,6 +56,7 @@ static tdc_status read_section(tdc_reader *reader, const tdc_arg *entry, tdc_set
     TDC_TRY(tdc_choose(reader, entry->at, "top-level key", entry->name, sections, &section));
     if (section == TRANSFORMS) return tdc_read_links(reader, entry, setup);
     if (section == FROZEN) return TDC_OK; /* It is read once the transforms are there. */
+    if (entry->kind == TDC_ARG_NULL) return TDC_OK;
     if (section == SEED) return tdc_within(reader, entry->name, read_seed(reader, entry, setup));
     if (section == AUTORESET)
         return tdc_within(reader, entry->name, read_autoreset(reader, entry, setup));
@@ -90,7 +91,8 @@ static tdc_status describe(tdc_chain *chain, const char *file, const char *text,
     reader.arena = &setup->arena; /* The chain keeps what is read from the tree, not the tree. */
     if (status == TDC_OK) status = read_root(&reader, &root, setup);
     const tdc_arg *frozen = status == TDC_OK ? tdc_arg_find(&root, sections[FROZEN]) : NULL;
-    if (frozen) status = tdc_within(&reader, frozen->name, read_frozen(&reader, frozen, chain));
+    if (frozen && frozen->kind != TDC_ARG_NULL)
+        status = tdc_within(&reader, frozen->name, read_frozen(&reader, frozen, chain));
     if (status != TDC_OK) tdc_error_locate(err, reader.failed_at);
     tdc_arena_free(&scratch);
     return status;

@@ -8,6 +8,13 @@
 
 static const char id_name[] = "id", train_only_name[] = "train_only";
 
+/* What every transform takes beside its table, and a simulator does not. */
+static bool is_common(const char *name)
+{
+    return !strcmp(name, id_name) || !strcmp(name, train_only_name) ||
+           !strcmp(name, TDC_TARGET_KEY);
+}
+
 static const tdc_param *find_param(const tdc_transform *transform, const char *name)
 {
     for (size_t i = 0; i < transform->num_params; i++)
@@ -16,14 +23,12 @@ static const tdc_param *find_param(const tdc_transform *transform, const char *n
 }
 
 static tdc_status check_name(tdc_reader *reader, const tdc_transform *transform,
-                             const tdc_arg *args, const tdc_arg *arg)
+                             const tdc_arg *args, const tdc_arg *arg, bool in_chain)
 {
     if (!arg->name) return TDC_REFUSE(reader, arg->at, "an argument has no name");
     if (tdc_arg_find(args, arg->name) != arg)
         return TDC_REFUSE(reader, arg->at, "the argument \"%s\" is given twice", arg->name);
-    if (find_param(transform, arg->name) || strcmp(arg->name, id_name) == 0 ||
-        strcmp(arg->name, train_only_name) == 0 || strcmp(arg->name, TDC_TARGET_KEY) == 0)
-        return TDC_OK;
+    if (find_param(transform, arg->name) || (in_chain && is_common(arg->name))) return TDC_OK;
     if (arg->kind == TDC_ARG_NULL && strchr(arg->name, ')'))
         return TDC_REFUSE(reader, arg->at,
                           "\"%.80s\" stands alone after a comma; put the expression in quotes",
@@ -34,11 +39,16 @@ static tdc_status check_name(tdc_reader *reader, const tdc_transform *transform,
                           "\"%.80s\" stands alone after a comma; a number has a "
                           "decimal point and no comma",
                           arg->name);
+    if (arg->kind == TDC_ARG_NULL && strpbrk(arg->name, ":="))
+        return TDC_REFUSE(reader, arg->at, "\"%.80s\" needs a colon and a space after its name",
+                          arg->name);
     tdc_hint hint = {.wanted = arg->name};
     for (size_t i = 0; i < transform->num_params; i++)
         tdc_hint_offer(&hint, transform->params[i].name);
-    tdc_hint_offer(&hint, id_name);
-    tdc_hint_offer(&hint, train_only_name);
+    if (in_chain) {
+        tdc_hint_offer(&hint, id_name);
+        tdc_hint_offer(&hint, train_only_name);
+    }
     return TDC_REFUSE(reader, arg->at, "unknown argument \"%.200s\"%s", arg->name,
                       tdc_hint_text(&hint));
 }
@@ -96,16 +106,20 @@ static tdc_status set_default(tdc_reader *reader, const tdc_param *param, tdc_po
 }
 
 static tdc_status read_param(tdc_reader *reader, const tdc_param *param, const tdc_arg *args,
-                             tdc_position at, char *params)
+                             char *params)
 {
     const tdc_arg *arg = tdc_arg_find(args, param->name);
     void *field = params + param->offset;
+    /* Python's way to leave a key out would otherwise name one. */
+    if (arg && (param->kind == TDC_PARAM_KEY || param->kind == TDC_PARAM_KEYS) &&
+        arg->kind == TDC_ARG_TEXT && arg->text && strcmp(arg->text, "None") == 0)
+        return tdc_within(reader, param->name, tdc_mismatch(reader, arg, "a key"));
     if (arg && arg->kind != TDC_ARG_NULL)
         return tdc_within(reader, param->name, read_field(reader, param, arg, field));
     if (param->required)
-        return TDC_REFUSE(reader, arg ? arg->at : at, "the argument \"%s\" is required",
+        return TDC_REFUSE(reader, arg ? arg->at : args->at, "the argument \"%s\" is required",
                           param->name);
-    return tdc_within(reader, param->name, set_default(reader, param, at, field));
+    return tdc_within(reader, param->name, set_default(reader, param, args->at, field));
 }
 
 static tdc_status read_id(tdc_reader *reader, const tdc_arg *arg, const char **id)
@@ -145,22 +159,29 @@ static tdc_status check_key_map(tdc_reader *reader, const tdc_arg *args, const t
     return TDC_OK;
 }
 
+tdc_status tdc_read_table(tdc_reader *reader, const tdc_transform *table, const tdc_arg *args,
+                          bool in_chain, const void **out)
+{
+    TDC_EACH (arg, *args) TDC_TRY(check_name(reader, table, args, arg, in_chain));
+    char *params = TDC_NEW(reader->arena, char, table->params_size);
+    if (!params) return TDC_NO_MEMORY(reader->err);
+    *out = params;
+    for (size_t i = 0; i < table->num_params; i++)
+        TDC_TRY(read_param(reader, &table->params[i], args, params));
+    return TDC_OK;
+}
+
 tdc_status tdc_read_params(tdc_reader *reader, const tdc_arg *args, tdc_link *link)
 {
     const tdc_transform *transform = link->transform;
-    TDC_EACH (arg, *args) TDC_TRY(check_name(reader, transform, args, arg));
-    char *params = TDC_NEW(reader->arena, char, transform->params_size);
-    if (!params) return TDC_NO_MEMORY(reader->err);
-    link->params = params;
-    for (size_t i = 0; i < transform->num_params; i++)
-        TDC_TRY(read_param(reader, &transform->params[i], args, link->at, params));
+    TDC_TRY(tdc_read_table(reader, transform, args, true, &link->params));
     TDC_TRY(tdc_within(reader, id_name, read_id(reader, tdc_arg_find(args, id_name), &link->id)));
     const tdc_param train_only = {train_only_name, TDC_PARAM_BOOL, offsetof(tdc_link, train_only)};
-    TDC_TRY(read_param(reader, &train_only, args, link->at, (char *)link));
+    TDC_TRY(read_param(reader, &train_only, args, (char *)link));
     TDC_TRY(check_key_map(reader, args, link));
     if (!transform->check) return TDC_OK;
     /* A check of the user's own need not expect a NULL error. */
     tdc_error unused = {0};
     return tdc_blame(reader, link->at,
-                     transform->check(params, reader->err ? reader->err : &unused));
+                     transform->check(link->params, reader->err ? reader->err : &unused));
 }

@@ -12,4 +12,8 @@
  * of the kind TDC_PARAM_CHAIN are left to the caller. */
 TDC_NODISCARD tdc_status tdc_read_params(tdc_reader *reader, const tdc_arg *args, tdc_link *link);
 
+/* The fields of `table` alone. `in_chain` lets pass the names that every transform takes. */
+TDC_NODISCARD tdc_status tdc_read_table(tdc_reader *reader, const tdc_transform *table,
+                                        const tdc_arg *args, bool in_chain, const void **out);
+
 #endif

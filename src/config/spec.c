@@ -110,7 +110,7 @@ static tdc_status read_declaration(tdc_reader *reader, const tdc_arg *entry, tdc
 
 tdc_status tdc_read_spec(tdc_reader *reader, const tdc_arg *spec, tdc_setup *setup)
 {
-    if (spec->kind != TDC_ARG_MAP && spec->kind != TDC_ARG_NULL)
+    if (spec->kind != TDC_ARG_MAP)
         return tdc_mismatch(reader, spec, "a map from keys to their fields");
     TDC_EACH (entry, *spec) {
         tdc_declaration declaration = {.at = entry->at};

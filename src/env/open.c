@@ -7,11 +7,9 @@ static tdc_status read_options(tdc_setup *setup, const tdc_simulator_type *type,
                                const void **params, tdc_error *err)
 {
     tdc_transform table = {type->name, "", type->params, type->num_params, type->params_size};
-    tdc_link link = {&table};
     tdc_reader reader = {&setup->arena, err};
-    TDC_TRY(tdc_within(&reader, type->name, tdc_read_params(&reader, &options, &link)));
-    *params = link.params;
-    return TDC_OK;
+    return tdc_within(&reader, type->name,
+                      tdc_read_table(&reader, &table, &options, false, params));
 }
 
 static tdc_status make(tdc_chain *chain, const tdc_simulator_type *type, int64_t num_envs,

@@ -172,6 +172,7 @@ TEST(bad_keys_are_refused)
 {
     misconfigured(WITH("in_keys", "[a, b..c]"),
                   "3:18: Probe: in_keys: the key \"b..c\" has an empty part");
+    misconfigured(WITH("key", "None"), "key: expected a key, found \"None\"; YAML spells it null");
     misconfigured(WITH("key", "[]"), "empty part");
     misconfigured(WITH("in_keys", "[a, null]"), "expected a key, found nothing");
     misconfigured(WITH("in_keys", "[[a, [b]]]"), "expected a key, found a list");

@@ -81,11 +81,20 @@ TEST(mistakes_are_named_with_their_place)
                   "chain.yaml:4:7: duplicate key \"count\", first given on line 3");
     misconfigured(load_text(PLAIN "'transforms': []"), "duplicate key \"transforms\"");
     misconfigured(load_text("transforms: !include more.yaml"), "1:13: the tag \"!include\"");
+    misconfigured(load_text("transforms:\n- Probe\n    count: 1"), "3:10: YAML allows no colon");
+    misconfigured(probe_with("count=1"), "\"count=1\" needs a colon and a space");
     misconfigured(load_text("[a, b]: 1"), "1:1: expected a name before the colon");
     misconfigured(probe_with("key: \"a\\0b\""), "NUL");
     refused(probe_load("absent.yaml"), TDC_ERR_IO, "absent.yaml: cannot read: No such file");
     refused(probe_load("."), TDC_ERR_IO, "Is a directory");
     assert_null(probed);
+}
+
+TEST(a_section_left_empty_means_its_default)
+{
+    ok(probe_parse(PLAIN "spec:\nseed:\nfrozen: null\nautoreset: ~\n"));
+    assert_int_equal(tdc_chain_mode(probed), TDC_TRAIN);
+    assert_int_equal(tdc_chain_autoreset(probed), TDC_AUTORESET_DISABLED);
 }
 
 TEST(an_alias_means_the_latest_anchor)
@@ -203,7 +212,8 @@ TEST(loading_survives_failed_allocations)
 
 RUN_TESTS(SCRATCH_CASE(files_as_people_save_them_read_alike),
           SCRATCH_CASE(utf16_needs_its_byte_order_mark),
-          SCRATCH_CASE(mistakes_are_named_with_their_place), CASE(an_alias_means_the_latest_anchor),
+          SCRATCH_CASE(mistakes_are_named_with_their_place),
+          CASE(a_section_left_empty_means_its_default), CASE(an_alias_means_the_latest_anchor),
           CASE(own_entries_win_over_merged_ones_and_earlier_over_later),
           SCRATCH_CASE(aliases_count_as_expanded), SCRATCH_CASE(texts_past_the_limits_are_refused),
           CASE(damaged_texts_load_or_are_refused_with_a_place),

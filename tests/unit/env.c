@@ -403,6 +403,8 @@ static tdc_status open_counter(int64_t envs, const tdc_arg *args, size_t count)
 
 TEST(a_type_is_made_with_keyword_options)
 {
+    refused(open_counter(1, TDC_ARGS(TDC_TEXT_ARG("id", "a"))), TDC_ERR_CONFIG,
+            "unknown argument \"id\"");
     ok(open_counter(2, NULL, 0));
     assert_int_equal(players[0].length, 7);
     ok(open_counter(1, TDC_ARGS(TDC_NUMBER_ARG("length", 3))));
