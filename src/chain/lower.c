@@ -23,6 +23,7 @@ static tdc_access dense_access(int32_t buffer, tdc_dtype dtype, const tdc_shape 
 static tdc_access add_buffer(tdc_draft *draft, tdc_value like, tdc_buffer buffer)
 {
     buffer.shared = like->shared;
+    buffer.dense = true;
     buffer.row_bytes = tdc_shape_numel(&like->shape) * tdc_dtype_size(like->dtype);
     int32_t index = TDC_PUSH(draft->arena, draft->buffers, buffer);
     return dense_access(index, like->dtype, &like->shape, like->shared);

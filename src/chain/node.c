@@ -161,6 +161,7 @@ tdc_value tdc_node_memory(tdc_graph *graph, const tdc_tensor *tensor, int batch_
         rows.dims[0] > 1 ? access->row_stride * size : node.memory.buffer.row_bytes;
     for (int d = 0; d < node.shape.rank; d++)
         access->strides[d] = tensor->strides[batch_rank + d] * size;
+    node.memory.buffer.dense = tdc_strides_are_dense(&node.shape, size, access->strides);
     return tdc_node_add(graph, node);
 }
 

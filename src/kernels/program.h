@@ -22,6 +22,7 @@ typedef struct tdc_buffer {
     tdc_buffer_kind kind;
     bool shared;              /* It has a single row, which stands for every env. */
     bool local;               /* A temp that one group alone touches: a block of rows is enough. */
+    bool dense;               /* A row's elements are the `row_bytes` from its start. */
     bool pinned;              /* A temp that a stage on the whole batch touches. */
     bool roams;               /* Pinned, but it may move into a contiguous output or state. */
     int32_t input;            /* INPUT: an index into the leaves given to `run`. */

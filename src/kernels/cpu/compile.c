@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "base/math.h"
-#include "kernels/cpu/executable.h"
+#include "kernels/cpu/packing.h"
 
 enum {
     BLOCK_BYTES = 24 << 10, /* What a block of rows touches, so that it stays in L1. */
@@ -117,6 +117,7 @@ static void compile_group(tdc_compiler *c, int32_t index, int64_t rows, int64_t 
         tiling->addresses.end = exe->addresses.count;
         tiling->calls.end = exe->calls.count;
     }
+    if (!exe->arena.failed) tdc_compile_packing(c, index);
     exe->scratch_bytes = tdc_most(exe->scratch_bytes, c->scratch_used);
 }
 
@@ -210,6 +211,8 @@ static void compile(tdc_cpu_executable *exe)
     exe->bases.items[c.scratch] = exe->scratch =
         aligned_memory(arena, threads * exe->scratch_bytes);
     TDC_EACH (address, exe->addresses)
+        if (address->base == c.scratch) address->per_task = exe->scratch_bytes;
+    TDC_EACH (address, exe->packed_addresses)
         if (address->base == c.scratch) address->per_task = exe->scratch_bytes;
     exe->at_stride = tdc_round_up(exe->addresses.count, TDC_LINE_BYTES / sizeof(char *));
     exe->at = (char **)aligned_memory(arena, threads * exe->at_stride * (int64_t)sizeof(char *));

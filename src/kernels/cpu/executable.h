@@ -47,9 +47,18 @@ typedef struct tdc_stream {
     int64_t row_bytes;
 } tdc_stream;
 
+/* A buffer of a group that packs scattered rows; see packing.h. */
+typedef struct tdc_packed {
+    int32_t base;
+    int64_t bytes, stride; /* Of a row. */
+    int64_t offset;        /* In the scratch. */
+    int64_t made;          /* How much of a row the stages so far have written. */
+    bool brought, returns; /* It is copied before the stages, and after. */
+} tdc_packed;
+
 typedef struct tdc_cpu_group {
-    int64_t block_rows;
-    tdc_range streams;
+    int64_t block_rows, packed_rows;
+    tdc_range streams, packed;
     bool has_moments;
 } tdc_cpu_group;
 
@@ -84,7 +93,8 @@ typedef struct tdc_cpu_executable {
     const tdc_program *program;
     const tdc_cpu_engine *engine;
     TDC_VECTOR(char *) bases; /* The program's buffers, then the scratch, then others. */
-    TDC_VECTOR(tdc_address) addresses;
+    TDC_VECTOR(tdc_address) addresses, packed_addresses;
+    TDC_VECTOR(tdc_packed) packed;
     TDC_VECTOR(tdc_call) calls;
     TDC_VECTOR(tdc_stream) streams;
     TDC_VECTOR(tdc_sized_call) before, after;

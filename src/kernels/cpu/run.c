@@ -3,11 +3,14 @@
 #include <time.h>
 
 #include "base/math.h"
-#include "kernels/cpu/executable.h"
+#include "kernels/cpu/packing.h"
 #include "kernels/strides.h"
 
 /* Below this much memory traffic, handing work to a thread costs more than it saves. */
 enum { LEAST_TASK_BYTES = 1 << 20 };
+
+/* A run of so many rows goes where it lies, and so few rows are not worth packing. */
+enum { LONG_RUN = 16, FEW_ROWS = 3 };
 
 /* One pass on `count` rows: those in `chosen`, or the first ones if that is NULL. */
 typedef struct job {
@@ -25,6 +28,7 @@ typedef struct rows_at {
 typedef struct block {
     rows_at rows;
     int64_t task, span;
+    const tdc_address *addresses;
     char **at;
     tdc_ahead *ahead;
 } block;
@@ -37,7 +41,7 @@ static inline tdc_ahead *ahead_of(const tdc_cpu_executable *exe, int64_t task)
 static inline void locate(const tdc_cpu_executable *exe, const tdc_tiling *t, const block *b,
                           int64_t row)
 {
-    const tdc_address *addresses = exe->addresses.items;
+    const tdc_address *addresses = b->addresses;
     char *const *bases = exe->bases.items;
     for (int32_t i = t->addresses.first; i < t->addresses.end; i++) {
         const tdc_address *a = &addresses[i];
@@ -49,7 +53,6 @@ static inline void locate(const tdc_cpu_executable *exe, const tdc_tiling *t, co
 static inline void call_all(const tdc_cpu_executable *exe, const tdc_tiling *t, const block *b,
                             int64_t lines, int64_t width)
 {
-
     const tdc_call *end = exe->calls.items + t->calls.end;
     for (const tdc_call *call = exe->calls.items + t->calls.first; call < end; call++)
         call->kernel(call, b->at, lines, width, b->ahead);
@@ -125,18 +128,29 @@ static inline void aim_ahead(const tdc_cpu_executable *exe, tdc_ahead *ahead, in
     }
 }
 
-/* Scattered rows of a plain copy are not worth a kernel call each. */
-static void copy_rows(const job *j, const tdc_tiling *t, int64_t begin, int64_t end)
+static inline void run_block(const tdc_cpu_executable *exe, int32_t g, const block *b)
 {
-    const tdc_cpu_executable *exe = j->exe;
-    const tdc_call *call = &exe->calls.items[t->calls.first];
-    const tdc_address *to = &exe->addresses.items[call->to],
-                      *from = &exe->addresses.items[call->from[0]];
-    char *target = exe->bases.items[to->base] + to->offset;
-    const char *source = exe->bases.items[from->base] + from->offset;
-    const int64_t to_stride = to->per_first, from_stride = from->per_first, bytes = t->copy_bytes;
-    for (const int64_t *row = j->chosen + begin, *last = j->chosen + end; row < last; row++)
-        tdc_copy_bytes(target + *row * to_stride, source + *row * from_stride, bytes);
+    const tdc_group *group = &exe->program->groups[g];
+    const tdc_tiling *first = exe->tilings + group->first_stage;
+    for (const tdc_tiling *t = first; t < first + group->num_stages; t++) {
+        int64_t start = exe->timed ? now_ns() : 0;
+        run_stage(exe, t, b);
+        if (exe->timed) charge(exe, t, start);
+    }
+}
+
+/* Take up to `count` of the listed rows through a group as one block, and return how many. */
+static int64_t run_packed(const tdc_cpu_executable *exe, int32_t g, block b, const int64_t *rows,
+                          int64_t count)
+{
+    const tdc_cpu_group *group = &exe->groups[g];
+    b.rows = (rows_at){0, tdc_least(count, group->packed_rows)};
+    b.addresses = exe->packed_addresses.items;
+    b.ahead->count = 0;
+    tdc_pack(exe, group, (char *)b.ahead, rows, b.rows.count);
+    run_block(exe, g, &b);
+    tdc_unpack(exe, group, (char *)b.ahead, rows, b.rows.count);
+    return b.rows.count;
 }
 
 /* Take the places `begin` to `end` among the job's rows through one group. */
@@ -147,25 +161,27 @@ static void run_group(const job *j, block *b, int32_t g, int64_t begin, int64_t 
     const tdc_tiling *first = exe->tilings + group->first_stage;
     if (j->chosen && group->num_stages == 1 && first->copy_bytes) {
         int64_t start = exe->timed ? now_ns() : 0;
-        copy_rows(j, first, begin, end);
+        tdc_copy_rows(exe, first, j->chosen + begin, end - begin);
         if (exe->timed) charge(exe, first, start);
         return;
     }
     const tdc_pass *pass = &exe->program->passes[j->pass];
     int64_t span_rows = exe->groups[g].has_moments ? exe->passes[j->pass].span_rows : end;
+    bool packs = j->chosen && exe->groups[g].packed_rows;
     b->span = begin / span_rows;
     for (int64_t place = begin; place < end; b->span += place == (b->span + 1) * span_rows) {
-        b->rows = next_rows(j, g, place, tdc_least(end, (b->span + 1) * span_rows));
+        int64_t stop = tdc_least(end, (b->span + 1) * span_rows);
+        b->rows = next_rows(j, g, place, stop);
+        if (packs && b->rows.count < LONG_RUN && stop - place > FEW_ROWS) {
+            place += run_packed(exe, g, *b, j->chosen + place, stop - place);
+            continue;
+        }
         place += b->rows.count;
         if (place < end)
             aim_ahead(exe, b->ahead, g, next_rows(j, g, place, end));
         else if (g + 1 < pass->first_group + pass->num_groups)
             aim_ahead(exe, b->ahead, g + 1, next_rows(j, g + 1, begin, end));
-        for (const tdc_tiling *t = first; t < first + group->num_stages; t++) {
-            int64_t start = exe->timed ? now_ns() : 0;
-            run_stage(exe, t, b);
-            if (exe->timed) charge(exe, t, start);
-        }
+        run_block(exe, g, b);
     }
 }
 
@@ -174,7 +190,10 @@ static void run_task(void *context, int task)
     const job *j = context;
     const tdc_cpu_executable *exe = j->exe;
     const tdc_pass *pass = &exe->program->passes[j->pass];
-    block b = {.task = task, .at = exe->at + task * exe->at_stride, .ahead = ahead_of(exe, task)};
+    block b = {.task = task,
+               .addresses = exe->addresses.items,
+               .at = exe->at + task * exe->at_stride,
+               .ahead = ahead_of(exe, task)};
     int64_t begin = task * j->task_rows, end = tdc_least(begin + j->task_rows, j->count);
     for (int32_t g = pass->first_group; g < pass->first_group + pass->num_groups; g++)
         run_group(j, &b, g, begin, end);
@@ -227,19 +246,29 @@ __attribute__((noinline)) static tdc_status run_passes(tdc_cpu_executable *exe,
     return TDC_OK;
 }
 
-/* Masks are mostly clear, so they are read eight rows at a time. */
+/* A bit for each of eight bytes that is not zero. */
+static inline uint64_t set_bytes(const uint8_t *mask)
+{
+    const uint64_t low = 0x7f7f7f7f7f7f7f7fU;
+    uint64_t eight;
+    memcpy(&eight, mask, sizeof eight);
+    return ((((eight & low) + low) | eight) & ~low) * 0x0002040810204081U >> 56;
+}
+
 static inline int64_t list_rows(const uint8_t *mask, int64_t rows, int64_t *chosen)
 {
     int64_t count = 0, row = 0;
-    for (uint64_t eight; row + 8 <= rows; row += 8) {
-        memcpy(&eight, mask + row, sizeof eight);
-        for (int64_t i = row; eight && i < row + 8; i++) {
-            chosen[count] = i;
-            count += mask[i] != 0;
-        }
+    for (; row + 64 <= rows; row += 64) {
+        uint64_t words[8], any = 0, bits = 0;
+        memcpy(words, mask + row, sizeof words);
+        for (int i = 0; i < 8; i++) any |= words[i];
+        for (int i = 0; any && i < 64; i += 8) bits |= set_bytes(mask + row + i) << i;
+        for (; bits; bits &= bits - 1) chosen[count++] = row + __builtin_ctzll(bits);
     }
-    for (; row < rows; row++)
-        if (mask[row]) chosen[count++] = row;
+    for (; row < rows; row++) {
+        chosen[count] = row;
+        count += mask[row] != 0;
+    }
     return count;
 }
 

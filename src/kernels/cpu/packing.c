@@ -1,0 +1,177 @@
+#include "kernels/cpu/packing.h"
+
+#include "base/math.h"
+
+enum {
+    CALL_BYTES = 192,           /* Packing so many bytes costs about what a call does. */
+    MOST_PACK_BYTES = 32 << 10, /* Of a block. */
+    LEAST_PACK_ROWS = 8,
+};
+
+/* ---- Compiling ---- */
+
+static tdc_packed *find_packed(const tdc_cpu_executable *exe, tdc_range range, int32_t base)
+{
+    for (int32_t i = range.first; i < range.end; i++)
+        if (exe->packed.items[i].base == base) return &exe->packed.items[i];
+    return NULL;
+}
+
+/* At least so much of a row does the result of a stage cover. */
+static int64_t bytes_written(const tdc_stage *stage, const tdc_access *to)
+{
+    int64_t size = tdc_dtype_size(to->dtype);
+    switch (stage->kind) {
+    case TDC_MAP: return tdc_shape_numel(&stage->map.shape) * size;
+    case TDC_HISTORY: return stage->history.length * stage->history.frame_bytes;
+    default: return 0;
+    }
+}
+
+/* Note the buffers of one stage, last the one for its result. Returns whether all can be packed. */
+static bool add_buffers(tdc_cpu_executable *exe, tdc_cpu_group *group, tdc_stage *stage)
+{
+    tdc_touch touches[TDC_MAX_OPERANDS];
+    for (int t = tdc_stage_touches(stage, touches); t-- > 0;) {
+        const tdc_access *access = touches[t].access;
+        const tdc_buffer *buffer = &exe->program->buffers[access->buffer];
+        if (buffer->shared || buffer->local) continue;
+        if (!buffer->dense || access->row_stride < buffer->row_bytes) return false;
+        if (!find_packed(exe, group->packed, access->buffer)) {
+            tdc_packed fresh = {access->buffer, buffer->row_bytes, access->row_stride};
+            if (TDC_PUSH(&exe->arena, exe->packed, fresh) < 0) return false;
+            group->packed.end++;
+        }
+        tdc_packed *p = find_packed(exe, group->packed, access->buffer);
+        p->returns |= touches[t].writes;
+        if (t == 0)
+            p->made += bytes_written(stage, access);
+        else
+            p->brought |= p->made < p->bytes;
+    }
+    return true;
+}
+
+/* How many rows to pack at once, or 0. */
+static int64_t choose_rows(tdc_cpu_executable *exe, int32_t index)
+{
+    const tdc_group *stages = &exe->program->groups[index];
+    tdc_cpu_group *group = &exe->groups[index];
+    int64_t calls = 0, bytes = 0, spacing = 0;
+    for (int32_t s = stages->first_stage; s < stages->first_stage + stages->num_stages; s++) {
+        const tdc_tiling *t = &exe->tilings[s];
+        if (t->max_rows > 1) calls += t->calls.end - t->calls.first;
+    }
+    for (int32_t s = 0; s < stages->num_stages; s++)
+        if (!calls || !add_buffers(exe, group, &exe->program->stages[stages->first_stage + s]))
+            return 0;
+    for (int32_t i = group->packed.first; i < group->packed.end; i++) {
+        bytes += exe->packed.items[i].bytes;
+        spacing += exe->packed.items[i].stride;
+    }
+    int64_t rows = tdc_least(group->block_rows, MOST_PACK_BYTES / tdc_most(spacing, 1));
+    return bytes <= calls * CALL_BYTES && rows >= LEAST_PACK_ROWS ? rows : 0;
+}
+
+void tdc_compile_packing(tdc_compiler *c, int32_t index)
+{
+    tdc_cpu_executable *exe = c->exe;
+    tdc_cpu_group *group = &exe->groups[index];
+    group->packed = (tdc_range){exe->packed.count, exe->packed.count};
+    group->packed_rows = choose_rows(exe, index);
+    if (!group->packed_rows) exe->packed.count = group->packed.end = group->packed.first;
+    for (int32_t i = group->packed.first; i < group->packed.end; i++) {
+        tdc_packed *p = &exe->packed.items[i];
+        p->brought |= p->made < p->bytes;
+        p->offset = c->scratch_used;
+        c->scratch_used += tdc_round_up(group->packed_rows * p->stride, TDC_LINE_BYTES);
+    }
+    while (exe->packed_addresses.count < exe->addresses.count && !exe->arena.failed) {
+        tdc_address address = exe->addresses.items[exe->packed_addresses.count];
+        const tdc_packed *p = find_packed(exe, group->packed, address.base);
+        if (p) {
+            address.base = c->scratch;
+            address.offset += p->offset;
+        }
+        (void)TDC_PUSH(&exe->arena, exe->packed_addresses, address);
+    }
+}
+
+/* ---- Running ---- */
+
+/* One end of a copy of rows: those that are listed, or without a list the first ones. */
+typedef struct side {
+    char *data;
+    int64_t stride;
+    bool listed;
+} side;
+
+#define INLINE static inline __attribute__((always_inline))
+
+/* With `piece`, rows are copied as that many bytes from each end. */
+INLINE void copy_as(side a, side b, const int64_t *rows, int64_t count, int64_t bytes, size_t piece)
+{
+    for (int64_t i = 0; i < count; i++) {
+        char *to = a.data + (a.listed ? rows[i] : i) * a.stride;
+        const char *from = b.data + (b.listed ? rows[i] : i) * b.stride;
+        if (piece)
+            TDC_COPY_ENDS(piece);
+        else
+            memcpy(to, from, (size_t)bytes);
+    }
+}
+
+INLINE void copy(side to, side from, const int64_t *rows, int64_t count, int64_t bytes)
+{
+    if (bytes == 1)
+        copy_as(to, from, rows, count, 1, 0);
+    else if (bytes < 4)
+        copy_as(to, from, rows, count, bytes, 2);
+    else if (bytes == 4)
+        copy_as(to, from, rows, count, 4, 0);
+    else if (bytes < 8)
+        copy_as(to, from, rows, count, bytes, 4);
+    else if (bytes <= 16)
+        copy_as(to, from, rows, count, bytes, 8);
+    else if (bytes <= 32)
+        copy_as(to, from, rows, count, bytes, 16);
+    else if (bytes <= 64)
+        copy_as(to, from, rows, count, bytes, 32);
+    else
+        copy_as(to, from, rows, count, bytes, 0);
+}
+
+void tdc_pack(const tdc_cpu_executable *exe, const tdc_cpu_group *group, char *scratch,
+              const int64_t *rows, int64_t count)
+{
+    for (int32_t i = group->packed.first; i < group->packed.end; i++) {
+        const tdc_packed *p = &exe->packed.items[i];
+        if (p->brought)
+            copy((side){scratch + p->offset, p->stride},
+                 (side){exe->bases.items[p->base], p->stride, true}, rows, count, p->bytes);
+    }
+}
+
+void tdc_unpack(const tdc_cpu_executable *exe, const tdc_cpu_group *group, const char *scratch,
+                const int64_t *rows, int64_t count)
+{
+    for (int32_t i = group->packed.first; i < group->packed.end; i++) {
+        const tdc_packed *p = &exe->packed.items[i];
+        if (p->returns)
+            copy((side){exe->bases.items[p->base], p->stride, true},
+                 (side){(char *)scratch + p->offset, p->stride}, rows, count, p->bytes);
+    }
+}
+
+static side side_of(const tdc_cpu_executable *exe, int32_t address)
+{
+    const tdc_address *a = &exe->addresses.items[address];
+    return (side){exe->bases.items[a->base] + a->offset, a->per_first, true};
+}
+
+void tdc_copy_rows(const tdc_cpu_executable *exe, const tdc_tiling *tiling, const int64_t *rows,
+                   int64_t count)
+{
+    const tdc_call *call = &exe->calls.items[tiling->calls.first];
+    copy(side_of(exe, call->to), side_of(exe, call->from[0]), rows, count, tiling->copy_bytes);
+}
