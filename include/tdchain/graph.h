@@ -362,6 +362,16 @@ TDC_API tdc_value tdc_state_update(tdc_value state, tdc_value next);
  * has `padding` in place of those before its first. The frames are kept under `key`. */
 TDC_API tdc_value tdc_history(tdc_value frame, tdc_value padding, int64_t length, const char *key);
 
+/** Running moments, as states: the first two int64 and the others float64. */
+typedef struct tdc_tally_states {
+    tdc_value count, skipped, weight, mean, variance;
+} tdc_tally_states;
+
+/** Have a tally of each env's own learn the finite elements of `x`, each fading the past by
+ * `decay`. Returns `(x - mean) / max(deviation, least)`, in float32 unless `x` is float64. */
+TDC_API tdc_value tdc_standardise(tdc_value x, const tdc_tally_states *tally, double decay,
+                                  double least);
+
 /** Float64 values that all envs share, over the finite samples of each element. */
 typedef struct tdc_moments {
     tdc_value count, mean, variance; /**< All zero where there is no sample. */

@@ -12,19 +12,21 @@
 #define TDC_INLINE static inline
 #endif
 
-TDC_INLINE uint32_t tdc_bits_of(float x)
-{
-    uint32_t bits;
-    memcpy(&bits, &x, sizeof bits);
-    return bits;
-}
-
-TDC_INLINE float tdc_float_of(uint32_t bits)
-{
-    float x;
-    memcpy(&x, &bits, sizeof x);
-    return x;
-}
+#define TDC_DEFINE_BITS(name, T, U) \
+    TDC_INLINE U tdc_bits_##name(T x) \
+    { \
+        U bits; \
+        memcpy(&bits, &x, sizeof bits); \
+        return bits; \
+    } \
+    TDC_INLINE T tdc_from_bits_##name(U bits) \
+    { \
+        T x; \
+        memcpy(&x, &bits, sizeof x); \
+        return x; \
+    }
+TDC_DEFINE_BITS(f32, float, uint32_t)
+TDC_DEFINE_BITS(f64, double, uint64_t)
 
 TDC_INLINE int64_t tdc_least(int64_t a, int64_t b)
 {

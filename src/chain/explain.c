@@ -63,6 +63,10 @@ static void explain_stage(FILE *out, bool on_cuda, tdc_stage *stage)
                 (long long)stage->axis.inputs);
         shape = TDC_SHAPE(stage->axis.outer, stage->axis.outputs, stage->axis.inner);
         break;
+    case TDC_STANDARDISE:
+        fputs("standardise", out);
+        shape = TDC_SHAPE(stage->standardise.elements);
+        break;
     case TDC_RANK:
         fputs("rank among the envs", out);
         shape = (tdc_shape){0};

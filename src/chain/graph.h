@@ -22,8 +22,9 @@ typedef enum tdc_node_kind {
     TDC_NODE_RESHAPE,
     TDC_NODE_CONCAT,
     TDC_NODE_FILTER,
-    TDC_NODE_HISTORY, /* Of the frame, the ring and its head. */
-    TDC_NODE_MOMENTS, /* Of the samples and, if any env is left out, the feed. */
+    TDC_NODE_HISTORY,     /* Of the frame, the ring and its head. */
+    TDC_NODE_MOMENTS,     /* Of the samples and, if any env is left out, the feed. */
+    TDC_NODE_STANDARDISE, /* Of the sample, and the five states of its tally. */
     TDC_NODE_REDUCE,
     TDC_NODE_GATHER, /* Of the entries and the index. */
     TDC_NODE_SCAN,   /* Of the terms and the carry. */
@@ -73,6 +74,10 @@ typedef struct tdc_node {
             const tdc_value *like;
         } batch;
         int32_t output; /* RESULT. */
+        struct {
+            tdc_learning rule;
+            bool learns, keeps;
+        } standardise;
     };
 } tdc_node;
 
@@ -102,7 +107,7 @@ struct tdc_graph {
     tdc_value dropped_done; /* Episodes end even if the outputs do not say so. */
 
     int32_t checks; /* One more than the index of the update that records refusals, or 0. */
-    TDC_VECTOR(tdc_value) calls; /* Host code, which runs whether or not its outputs are read. */
+    TDC_VECTOR(tdc_value) calls; /* Work with effects, which runs whether or not it is read. */
     TDC_VECTOR(tdc_value) nodes;
     TDC_VECTOR(tdc_store) outputs, updates;
     TDC_VECTOR(const char *) notes;

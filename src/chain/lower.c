@@ -158,6 +158,19 @@ static tdc_access lower_moments(tdc_draft *draft, tdc_value value)
     return moments.to;
 }
 
+static tdc_access lower_standardise(tdc_draft *draft, tdc_value value)
+{
+    tdc_standardise_stage stage = {.from = place_dense(draft, value->args[0]),
+                                   .elements = tdc_shape_numel(&value->shape),
+                                   .rule = value->standardise.rule,
+                                   .learns = value->standardise.learns,
+                                   .keeps = value->standardise.keeps};
+    for (int i = 0; i < TDC_TALLY_FIELDS; i++) stage.tally[i] = place(draft, value->args[1 + i]);
+    stage.to = add_temp(draft, value);
+    add_stage(draft, value, (tdc_stage){TDC_STANDARDISE, .standardise = stage});
+    return stage.to;
+}
+
 /* The whole batch of `like`, as a tensor without data. */
 static tdc_tensor whole_batch(const tdc_draft *draft, tdc_value like)
 {
@@ -260,6 +273,7 @@ static void lower_node(tdc_draft *draft, tdc_value value)
     case TDC_NODE_FILTER: access = lower_filter(draft, value); break;
     case TDC_NODE_HISTORY: access = lower_history(draft, value); break;
     case TDC_NODE_MOMENTS: access = lower_moments(draft, value); break;
+    case TDC_NODE_STANDARDISE: access = lower_standardise(draft, value); break;
     case TDC_NODE_REDUCE: access = lower_axis(draft, value, TDC_REDUCE); break;
     case TDC_NODE_GATHER: access = lower_axis(draft, value, TDC_GATHER); break;
     case TDC_NODE_SCAN: access = lower_axis(draft, value, TDC_SCAN); break;

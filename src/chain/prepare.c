@@ -8,10 +8,10 @@
 #include "tdchain/dict_ops.h"
 
 typedef struct rehearsal {
-    tdc_dict *live, *saved;  /* All that the calls write, and its copy. */
-    tdc_dict *actions;       /* Takes the place of the simulator's, which may move a robot. */
-    tdc_dict *memory;        /* What those point into. */
-    tdc_tensor first, every; /* A list of the first env, and a mask of all. */
+    tdc_dict *live, *saved;        /* All that the calls write, and its copy. */
+    tdc_dict *actions;             /* Takes the place of the simulator's, which may move a robot. */
+    tdc_dict *memory;              /* What those point into. */
+    tdc_tensor first, most, every; /* A list of the first env, and two masks. */
 } rehearsal;
 
 static tdc_status add_live(rehearsal *r, const tdc_tensor *tensor, size_t *count, tdc_error *err)
@@ -59,6 +59,17 @@ static tdc_status add_action(rehearsal *r, const tdc_command *command, tdc_error
     return tdc_dict_wrap(r->actions, key, &memory, err);
 }
 
+/* Nearly all envs, in runs so short that they count as scattered. */
+static tdc_status mask_most(const tdc_chain *chain, tdc_tensor *most, tdc_error *err)
+{
+    tdc_tensor mask;
+    TDC_TRY(tdc_tensor_zeros(&mask, TDC_BOOL, chain->binding->batch_size, (tdc_device){0}, err));
+    for (int64_t env = 0; env < mask.numel; env++) tdc_tensor_bool(&mask)[env] = env % 16 != 1;
+    tdc_status status = tdc_tensor_cast(&mask, TDC_BOOL, chain->setup.options.device, most, err);
+    tdc_tensor_release(&mask);
+    return status;
+}
+
 static tdc_status set_up(const tdc_chain *chain, rehearsal *r, tdc_error *err)
 {
     const tdc_binding *binding = chain->binding;
@@ -68,6 +79,7 @@ static tdc_status set_up(const tdc_chain *chain, rehearsal *r, tdc_error *err)
     tdc_device device = chain->setup.options.device;
     TDC_TRY(tdc_tensor_zeros(&r->first, TDC_I64, TDC_SHAPE(binding->rows > 0), device, err));
     TDC_TRY(tdc_tensor_zeros(&r->every, TDC_BOOL, binding->batch_size, device, err));
+    TDC_TRY(mask_most(chain, &r->most, err));
     return tdc_state_fill(&r->every, true, err);
 }
 
@@ -76,7 +88,7 @@ static tdc_status play(tdc_chain *chain, const tdc_chain_inputs *inputs, rehears
 {
     tdc_binding *binding = chain->binding;
     const tdc_dict *actions = inputs->actions ? inputs->actions : binding->actions;
-    const tdc_tensor *sets[] = {TDC_ALL_ENVS, &r->first, &r->every};
+    const tdc_tensor *sets[] = {TDC_ALL_ENVS, &r->first, &r->most, &r->every};
     for (size_t i = 0; i < TDC_COUNTOF(sets); i++) {
         TDC_TRY(tdc_chain_reset(chain, inputs->step, sets[i], err));
         if (inputs->reset) TDC_TRY(tdc_chain_reset(chain, inputs->reset, sets[i], err));
@@ -84,8 +96,11 @@ static tdc_status play(tdc_chain *chain, const tdc_chain_inputs *inputs, rehears
             TDC_TRY(tdc_chain_inverse(chain, actions, r->actions, sets[i], err));
         TDC_TRY(tdc_chain_step_some(chain, inputs->step, sets[i], err));
     }
-    TDC_TRY(tdc_chain_run_every_plan(chain, inputs->step, NULL, r->every.data, err));
-    return tdc_chain_run_every_plan(chain, inputs->step, inputs->final, r->every.data, err);
+    for (size_t i = 2; i < TDC_COUNTOF(sets); i++) {
+        TDC_TRY(tdc_chain_run_every_plan(chain, inputs->step, NULL, sets[i]->data, err));
+        TDC_TRY(tdc_chain_run_every_plan(chain, inputs->step, inputs->final, sets[i]->data, err));
+    }
+    return TDC_OK;
 }
 
 static tdc_status rehearse(tdc_chain *chain, const tdc_chain_inputs *inputs, rehearsal *r,
@@ -132,6 +147,7 @@ tdc_status tdc_chain_prepare(tdc_chain *chain, const tdc_chain_inputs *inputs, t
     tdc_dict_destroy(r.actions);
     tdc_dict_destroy(r.memory);
     tdc_tensor_release(&r.first);
+    tdc_tensor_release(&r.most);
     tdc_tensor_release(&r.every);
     return status;
 }

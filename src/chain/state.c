@@ -124,6 +124,42 @@ tdc_value tdc_state_update(tdc_value state, tdc_value next)
     return TDC_PUSH(graph->arena, graph->updates, (tdc_store){state, next}) < 0 ? NULL : next;
 }
 
+tdc_value tdc_standardise(tdc_value x, const tdc_tally_states *tally, double decay, double least)
+{
+    tdc_value args[] = {tdc_cast(x, tdc_value_dtype(x) == TDC_F64 ? TDC_F64 : TDC_F32),
+                        tally->count,
+                        tally->skipped,
+                        tally->weight,
+                        tally->mean,
+                        tally->variance};
+    for (size_t i = 0; i < TDC_COUNTOF(args); i++) {
+        if (!args[i]) return NULL;
+        if (i && (args[i]->kind != TDC_NODE_MEMORY || !args[i]->memory.slot || args[i]->shared ||
+                  args[i]->dtype != (i < 3 ? TDC_I64 : TDC_F64) ||
+                  !tdc_shape_equal(&args[i]->shape, &x->shape)))
+            return tdc_graph_fail(x->graph, "a tally is five states of each env, shaped like the "
+                                            "sample: two of int64 and three of float64");
+    }
+    tdc_graph *graph = x->graph;
+    bool present = !tdc_value_is_absent(x);
+    for (size_t i = 1; present && i < TDC_COUNTOF(args); i++)
+        args[i]->memory.slot->reset_updates |= graph->phase == TDC_RESET;
+
+    bool learns = !is_held(graph, tally->mean);
+    tdc_node node = {.kind = TDC_NODE_STANDARDISE,
+                     .dtype = args[0]->dtype,
+                     .shape = x->shape,
+                     .args = args,
+                     .num_args = TDC_COUNTOF(args)};
+    node.standardise.rule = (tdc_learning){decay < 1 ? 1 - decay : 1, decay, least};
+    node.standardise.learns = learns;
+    node.standardise.keeps = learns && graph->job != TDC_TRIAGE;
+    tdc_value score = tdc_node_add(graph, node);
+    if (score && present && node.standardise.keeps)
+        (void)TDC_PUSH(graph->arena, graph->calls, score);
+    return score;
+}
+
 /* `count` copies of `x` along a new first dim. */
 static tdc_value repeated(tdc_value x, int64_t count)
 {

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-#include "base/math.h"
+#include "kernels/series.h"
 
 typedef struct tdc_draw_bits {
     uint32_t low, high;
@@ -48,16 +48,6 @@ TDC_INLINE float tdc_draw_uniform(tdc_draw_bits bits)
     return (float)(int32_t)(bits.low >> 8) * 0x1p-24F;
 }
 
-/* Of a normal float: its exponent, and the series of atanh for a mantissa near 1. */
-TDC_INLINE float tdc_series_log(float x)
-{
-    const uint32_t root_half = 0x3f3504f3U, bits = tdc_bits_of(x) - root_half;
-    float mantissa = tdc_float_of((bits & 0x7fffffU) + root_half);
-    float s = (mantissa - 1) / (mantissa + 1), q = s * s;
-    return (float)((int32_t)bits >> 23) * (float)M_LN2 +
-           s * (2 + q * (2.0F / 3 + q * (2.0F / 5 + q * (2.0F / 7))));
-}
-
 /* Within a quarter turn of zero. */
 TDC_INLINE float tdc_series_sin(float x)
 {
@@ -70,7 +60,7 @@ TDC_INLINE float tdc_draw_normal(tdc_draw_bits bits)
 {
     float uniform = ((float)(int32_t)(bits.low >> 1) + 0.5F) * 0x1p-31F;
     float angle = (float)(int32_t)bits.high * (float)(M_PI * 0x1p-32);
-    return sqrtf(-2 * tdc_series_log(uniform)) * tdc_series_sin(angle);
+    return sqrtf(-2 * tdc_normal_log_f32(uniform, 0)) * tdc_series_sin(angle);
 }
 
 #endif

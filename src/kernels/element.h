@@ -53,15 +53,15 @@ TDC_INLINE bool tdc_can_move(tdc_dtype to, tdc_dtype from)
 TDC_INLINE float tdc_f16_widen(tdc_f16 half)
 {
     uint32_t magnitude = (half & 0x7fffU) << 13, sign = (half & 0x8000U) << 16;
-    uint32_t scaled = tdc_bits_of(tdc_float_of(magnitude) * 0x1p112F);
-    return tdc_float_of(sign | scaled | (magnitude >= 0x0f800000U ? 0x7f800000U : 0));
+    uint32_t scaled = tdc_bits_f32(tdc_from_bits_f32(magnitude) * 0x1p112F);
+    return tdc_from_bits_f32(sign | scaled | (magnitude >= 0x0f800000U ? 0x7f800000U : 0));
 }
 
 /* Adding 0.5 leaves a subnormal half's rounded mantissa in the low bits. */
 TDC_INLINE tdc_f16 tdc_f16_narrow(float x)
 {
-    uint32_t bits = tdc_bits_of(x), magnitude = bits & 0x7fffffffU;
-    uint32_t subnormal = tdc_bits_of(tdc_float_of(magnitude) + 0.5F) - tdc_bits_of(0.5F);
+    uint32_t bits = tdc_bits_f32(x), magnitude = bits & 0x7fffffffU;
+    uint32_t subnormal = tdc_bits_f32(tdc_from_bits_f32(magnitude) + 0.5F) - tdc_bits_f32(0.5F);
     uint32_t normal = (magnitude - (112U << 23) + 0xfffU + (magnitude >> 13 & 1)) >> 13;
     uint32_t beyond = magnitude > 0x7f800000U ? 0x7e00U : 0x7c00U;
     uint32_t finite = magnitude < 113U << 23 ? subnormal : normal;
@@ -70,7 +70,7 @@ TDC_INLINE tdc_f16 tdc_f16_narrow(float x)
 
 TDC_INLINE tdc_bf16 tdc_bf16_narrow(float x)
 {
-    uint32_t bits = tdc_bits_of(x);
+    uint32_t bits = tdc_bits_f32(x);
     return (tdc_bf16)(x != x ? 0x7fc0U : (bits + 0x7fffU + (bits >> 16 & 1)) >> 16);
 }
 
@@ -78,8 +78,8 @@ TDC_INLINE tdc_bf16 tdc_bf16_narrow(float x)
  * into the integer dtype that was asked for. */
 TDC_INLINE int64_t tdc_truncate64(double x)
 {
-    if (x >= 0x1p63) return INT64_MAX;
-    return x >= -0x1p63 ? (int64_t)x : x < 0 ? INT64_MIN : 0;
+    if (__builtin_expect(fabs(x) < 0x1p63, 1)) return (int64_t)x;
+    return x > 0 ? INT64_MAX : x < 0 ? INT64_MIN : 0;
 }
 
 TDC_INLINE int32_t tdc_truncate32(float x)
@@ -99,7 +99,7 @@ TDC_INLINE int32_t tdc_truncate32(float x)
 #define TDC_VALUE_u64(x) (x)
 #define TDC_VALUE_i64(x) (x)
 #define TDC_VALUE_f16(x) tdc_f16_widen(x)
-#define TDC_VALUE_bf16(x) tdc_float_of((uint32_t)(x) << 16)
+#define TDC_VALUE_bf16(x) tdc_from_bits_f32((uint32_t)(x) << 16)
 #define TDC_VALUE_f32(x) (x)
 #define TDC_VALUE_f64(x) (x)
 
@@ -189,17 +189,30 @@ TDC_INLINE int64_t tdc_quotient_i64(int64_t a, int64_t b)
     return a / b - (a % b != 0 && (a < 0) != (b < 0));
 }
 
+/* fmod is slow. A float's product with a quotient this small is exact in double. */
+TDC_INLINE double tdc_rest_f32(float a, float b)
+{
+    double whole = trunc((double)a / b), rest = a - whole * b;
+    if (fabs(whole) < 0x1p28 && rest == rest) return copysign(rest, (double)a);
+    return fmod((double)a, (double)b);
+}
+
+TDC_INLINE double tdc_rest_f64(double a, double b)
+{
+    return fmod(a, b);
+}
+
 /* The quotient comes from the exact remainder, so that 1 // 0.1 is 9. */
 #define TDC_DEFINE_DIVISION(T)                                                                     \
     TDC_INLINE tdc_##T tdc_modulo_##T(tdc_##T a, tdc_##T b)                                        \
     {                                                                                              \
-        tdc_##T rest = (tdc_##T)fmod((double)a, (double)b);                                        \
+        tdc_##T rest = (tdc_##T)tdc_rest_##T(a, b);                                                \
         return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;                               \
     }                                                                                              \
     TDC_INLINE tdc_##T tdc_quotient_##T(tdc_##T a, tdc_##T b)                                      \
     {                                                                                              \
         if (b == 0) return a / b;                                                                  \
-        double rest = fmod((double)a, (double)b);                                                  \
+        double rest = tdc_rest_##T(a, b);                                                          \
         return (tdc_##T)(nearbyint((a - rest) / b) - (rest != 0 && (rest < 0) != (b < 0)));        \
     }
 TDC_DEFINE_DIVISION(f32)
@@ -217,6 +230,8 @@ TDC_INLINE double tdc_half_turns(double x)
 #define TDC_WAVE(name, x) TDC_MATH(name, x)
 #endif
 
+#define TDC_IS_NEAR(angle) (TDC_MATH(fabs, angle) < TDC_NEAR_ANGLE)
+
 #define TDC_MATH2(name, x, y)                                                                      \
     (sizeof(x) == 4 ? name##f((float)(x), (float)(y)) : name((double)(x), (double)(y)))
 
@@ -225,10 +240,10 @@ TDC_INLINE double tdc_half_turns(double x)
     X(ATAN2, T, T, TDC_MATH2(atan2, a, b))                                                         \
     X(MOD, T, T, tdc_modulo_##T(a, b))                                                             \
     X(FLOOR_DIV, T, T, tdc_quotient_##T(a, b))                                                     \
-    X(LOG, T, T, TDC_MATH(log, a))                                                                 \
-    X(SIN, T, T, TDC_WAVE(sin, a))                                                                 \
-    X(COS, T, T, TDC_WAVE(cos, a))                                                                 \
-    X(TANH, T, T, TDC_MATH(tanh, a))                                                               \
+    X(LOG, T, T, tdc_log_##T(a))                                                                   \
+    X(SIN, T, T, TDC_IS_NEAR(a) ? tdc_sine_##T(a, 0) : TDC_WAVE(sin, a))                           \
+    X(COS, T, T, TDC_IS_NEAR(a) ? tdc_sine_##T(a, 1) : TDC_WAVE(cos, a))                           \
+    X(TANH, T, T, tdc_tanh_##T(a))                                                                 \
     X(ASIN, T, T, TDC_MATH(asin, a))                                                               \
     X(ACOS, T, T, TDC_MATH(acos, a))
 
@@ -250,7 +265,7 @@ TDC_INLINE double tdc_half_turns(double x)
     X(ABS, T, T, TDC_MATH(fabs, a))                                                                \
     X(FLOOR, T, T, TDC_MATH(floor, a))                                                             \
     X(SQRT, T, T, TDC_MATH(sqrt, a))                                                               \
-    X(EXP, T, T, TDC_MATH(exp, a))                                                                 \
+    X(EXP, T, T, tdc_exp_##T(a))                                                                   \
     X(ROUND, T, T, TDC_MATH(nearbyint, a))                                                         \
     X(FINITE, T, b8, TDC_MATH(fabs, a) < INFINITY)
 
@@ -361,5 +376,29 @@ TDC_INLINE tdc_centred tdc_centred_merge(tdc_centred into, tdc_sums sums)
                               into.count * share * gap * gap};
     return merged;
 }
+
+/* ---- Running moments, a sample at a time ---- */
+
+typedef struct tdc_weighted {
+    double weight, mean, variance;
+} tdc_weighted;
+
+/* West's update, by a finite sample. */
+TDC_INLINE tdc_weighted tdc_weighted_learn(tdc_weighted past, double x, tdc_learning rule)
+{
+    double weight = past.weight * rule.kept + rule.added, share = rule.added / weight;
+    double gap = x - past.mean, shift = gap * share;
+    tdc_weighted now = {weight, past.mean + shift, (past.variance + gap * shift) * (1 - share)};
+    return now;
+}
+
+#define TDC_DEFINE_SCORE(T)                                                                        \
+    TDC_INLINE tdc_##T tdc_score_##T(double x, double mean, double variance, double least)         \
+    {                                                                                              \
+        double deviation = sqrt(variance);                                                         \
+        return (tdc_##T)(x - mean) / (tdc_##T)(least > deviation ? least : deviation);             \
+    }
+TDC_DEFINE_SCORE(f32)
+TDC_DEFINE_SCORE(f64)
 
 #endif

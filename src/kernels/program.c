@@ -28,6 +28,12 @@ int tdc_stage_touches(tdc_stage *stage, tdc_touch touches[TDC_MAX_OPERANDS])
         touches[count++] = (tdc_touch){&stage->moments.from, false};
         if (stage->moments.has_feed) touches[count++] = (tdc_touch){&stage->moments.feed, false};
         break;
+    case TDC_STANDARDISE:
+        touches[count++] = (tdc_touch){&stage->standardise.to, true};
+        touches[count++] = (tdc_touch){&stage->standardise.from, false};
+        for (int i = 0; i < TDC_TALLY_FIELDS; i++)
+            touches[count++] = (tdc_touch){&stage->standardise.tally[i], stage->standardise.keeps};
+        break;
     case TDC_REDUCE:
     case TDC_GATHER:
     case TDC_SCAN:
@@ -57,6 +63,7 @@ const char *tdc_stage_kind_name(tdc_stage_kind kind)
     case TDC_RANK: return "rank";
     case TDC_HOST: return "host";
     case TDC_MOMENTS: return "moments";
+    case TDC_STANDARDISE: return "standardise";
     }
     return "";
 }

@@ -112,6 +112,26 @@ typedef struct tdc_moments_stage {
     int64_t samples, columns;
 } tdc_moments_stage;
 
+/* ---- Standardising ---- */
+
+enum { TDC_TALLY_FIELDS = 5 };
+
+/* A finite sample has the weight `added`, and leaves `kept` of the weight before it. */
+typedef struct tdc_learning {
+    double added, kept;
+    double least; /* The least deviation to divide by. */
+} tdc_learning;
+
+/* `to` and `from` are float32 or float64, contiguous within a row, and do not overlap. `tally` has
+ * the states of a tdc_tally_states in order, contiguous throughout. They take in `from` if
+ * `learns`, and hold on to that if `keeps` too. */
+typedef struct tdc_standardise_stage {
+    tdc_access to, from, tally[TDC_TALLY_FIELDS];
+    int64_t elements;
+    tdc_learning rule;
+    bool learns, keeps;
+} tdc_standardise_stage;
+
 /* ---- Reductions, gathers and scans ---- */
 
 /* `from` is [outer, inputs, inner] and `to` is [outer, outputs, inner], contiguous within a row.
@@ -147,6 +167,7 @@ typedef enum tdc_stage_kind {
     TDC_FILTER,
     TDC_HISTORY,
     TDC_MOMENTS,
+    TDC_STANDARDISE,
     TDC_REDUCE,
     TDC_GATHER,
     TDC_SCAN,
@@ -164,6 +185,7 @@ typedef struct tdc_stage {
         tdc_filter_stage filter;
         tdc_history_stage history;
         tdc_moments_stage moments;
+        tdc_standardise_stage standardise;
         tdc_axis_stage axis;
         tdc_batch_stage batch;
     };

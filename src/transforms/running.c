@@ -2,15 +2,6 @@
 
 #include <float.h>
 
-/* One env's value as a batch of one sample, or of none. */
-static tdc_moments own_sample(tdc_value x, tdc_value feed)
-{
-    tdc_value finite = tdc_unary(TDC_OP_FINITE, x), taken = tdc_and(finite, feed);
-    return (tdc_moments){.count = taken,
-                         .mean = tdc_cast(tdc_where(taken, x, tdc_like(x, 0)), TDC_F64),
-                         .skipped = tdc_and(tdc_not(finite), feed)};
-}
-
 static tdc_shape sample_shape(tdc_value x, int pooled_dims)
 {
     tdc_shape whole = tdc_step_shape(x), shape = {0};
@@ -21,24 +12,35 @@ static tdc_shape sample_shape(tdc_value x, int pooled_dims)
     return shape;
 }
 
-tdc_running tdc_running_update(tdc_value x, tdc_value feed, const char *key,
-                               const tdc_running_options *options)
+tdc_tally_states tdc_running_states(tdc_value x, const char *key,
+                                    const tdc_running_options *options)
 {
     tdc_graph *graph = tdc_value_graph(x);
     double envs =
         x && options->decay_by_call ? (double)tdc_shape_numel(tdc_graph_batch_size(graph)) : 1;
     double fading = 1 - pow(options->decay, 1 / fmax(envs, 1));
     tdc_shape shape = sample_shape(x, options->pooled_dims);
+    tdc_tally_states tally;
 #define FIELD(name, type, value)                                                                   \
-    tdc_state(graph, &(tdc_state_options){key, name, type, shape, value, options->pooled,          \
-                                          .statistic = true, .fading = fading})
-    tdc_value count = FIELD("count", TDC_I64, 0), skipped = FIELD("skipped", TDC_I64, 0);
-    tdc_value weight = FIELD("weight", TDC_F64, options->prior);
-    tdc_value mean = FIELD("mean", TDC_F64, 0);
-    tdc_value variance = FIELD("variance", TDC_F64, options->prior > 0);
+    tally.name =                                                                                   \
+        tdc_state(graph, &(tdc_state_options){key, #name, type, shape, value, !options->each_env,  \
+                                              .statistic = true, .fading = fading})
+    FIELD(count, TDC_I64, 0);
+    FIELD(skipped, TDC_I64, 0);
+    FIELD(weight, TDC_F64, options->prior);
+    FIELD(mean, TDC_F64, 0);
+    FIELD(variance, TDC_F64, options->prior > 0);
+    return tally;
+}
 
-    tdc_moments batch =
-        options->pooled ? tdc_pool(x, feed, options->pooled_dims) : own_sample(x, feed);
+tdc_running tdc_running_update(tdc_value x, tdc_value feed, const char *key,
+                               const tdc_running_options *options)
+{
+    tdc_graph *graph = tdc_value_graph(x);
+    tdc_tally_states past = tdc_running_states(x, key, options);
+    tdc_value count = past.count, skipped = past.skipped, weight = past.weight;
+    tdc_value mean = past.mean, variance = past.variance;
+    tdc_moments batch = tdc_pool(x, feed, options->pooled_dims);
     if (options->until) {
         tdc_value learning = tdc_binary(TDC_OP_LT, count, tdc_like(x, (double)options->until));
         batch.count = tdc_mul(batch.count, learning);
@@ -53,8 +55,7 @@ tdc_running tdc_running_update(tdc_value x, tdc_value feed, const char *key,
         kept = tdc_where(added, tdc_mul(weight, tdc_number(graph, options->decay)), weight);
     } else if (options->decay < 1) {
         tdc_value rate = tdc_number(graph, fmax(log(options->decay), -1e3));
-        added = options->pooled ? tdc_sub(one, tdc_unary(TDC_OP_EXP, tdc_mul(added, rate)))
-                                : tdc_mul(added, tdc_number(graph, 1 - options->decay));
+        added = tdc_sub(one, tdc_unary(TDC_OP_EXP, tdc_mul(added, rate)));
         kept = tdc_mul(weight, tdc_sub(one, added));
     }
     weight = tdc_state_update(weight, tdc_add(kept, added));
@@ -63,7 +64,7 @@ tdc_running tdc_running_update(tdc_value x, tdc_value feed, const char *key,
     /* Two sets of centred moments merge without any difference of large terms. */
     tdc_value gap = tdc_sub(batch.mean, mean), shift = tdc_mul(gap, share);
     tdc_value spread = tdc_mul(tdc_add(variance, tdc_mul(gap, shift)), tdc_sub(one, share));
-    if (batch.variance) spread = tdc_add(spread, tdc_mul(batch.variance, share));
+    spread = tdc_add(spread, tdc_mul(batch.variance, share));
     mean = tdc_state_update(mean, tdc_add(mean, shift));
     return (tdc_running){mean, tdc_state_update(variance, spread)};
 }
@@ -72,10 +73,7 @@ tdc_value tdc_running_normalise(tdc_value x, tdc_value mean, tdc_value deviation
 {
     x = tdc_as_float(x);
     tdc_dtype dtype = tdc_value_dtype(x);
-    if (!tdc_value_is_shared(mean))
-        return tdc_div(tdc_cast(tdc_sub(x, mean), dtype), tdc_cast(deviation, dtype));
-
-    /* Pooled statistics are rounded once, and what that takes from the mean is added back. */
+    /* The statistics are rounded once, and what that takes from the mean is added back. */
     tdc_value gain = tdc_div(tdc_like(x, 1), deviation), centre = tdc_cast(mean, dtype);
     tdc_value y = tdc_mul(tdc_sub(x, centre), tdc_cast(gain, dtype));
     if (dtype == TDC_F64) return y;

@@ -5,8 +5,8 @@
 #include "transforms/builtin.h"
 
 typedef struct tdc_running_options {
-    bool pooled;  /* One set of statistics for all envs, rather than one each. */
-    double decay; /* What a sample's weight is multiplied by with each later sample. */
+    bool each_env; /* A set of states for each env, rather than one for all. */
+    double decay;  /* What a sample's weight is multiplied by with each later sample. */
     /* Start as if samples of this weight, of mean 0 and variance 1, had been seen. */
     double prior;
     bool decay_by_call; /* Apply `decay` once for a call that has samples, however many. */
@@ -19,8 +19,12 @@ typedef struct tdc_running {
     tdc_value mean, variance;
 } tdc_running;
 
-/* The statistics kept under `key`, after the finite elements of `x` have been added to them for
- * the envs where the bool scalar `feed` holds. */
+/* The states that hold the statistics of `x`, under `key`. */
+tdc_tally_states tdc_running_states(tdc_value x, const char *key,
+                                    const tdc_running_options *options);
+
+/* The pooled statistics kept under `key`, after the finite elements of `x` have been added to them
+ * for the envs where the bool scalar `feed` holds. */
 tdc_running tdc_running_update(tdc_value x, tdc_value feed, const char *key,
                                const tdc_running_options *options);
 

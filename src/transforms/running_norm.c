@@ -60,8 +60,7 @@ static tdc_status check(const void *arguments, tdc_error *err)
 
 static tdc_running learn(tdc_value x, tdc_value feed, const char *key, const params *p)
 {
-    tdc_running_options options = {.pooled = true,
-                                   .decay = 1,
+    tdc_running_options options = {.decay = 1,
                                    .prior = p->initial_count,
                                    .pooled_dims = (int)p->pooled_dims,
                                    .until = p->until < 0 ? 0 : p->until};

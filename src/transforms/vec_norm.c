@@ -54,8 +54,10 @@ static tdc_value standardise(tdc_value x, const char *key, tdc_running_options o
 static tdc_value normalise(tdc_value x, const char *key, const void *arguments)
 {
     const params *p = arguments;
-    return standardise(
-        x, key, (tdc_running_options){.pooled = p->reduce_batch_dims, .decay = p->decay}, p->eps);
+    tdc_running_options options = {.each_env = !p->reduce_batch_dims, .decay = p->decay};
+    if (!options.each_env) return standardise(x, key, options, p->eps);
+    tdc_tally_states tally = tdc_running_states(x, key, &options);
+    return tdc_cast(tdc_standardise(x, &tally, p->decay, p->eps), tdc_float_dtype(x));
 }
 
 static int pooled_dims(tdc_value x, const char *key, const params *p)
@@ -76,10 +78,8 @@ static int pooled_dims(tdc_value x, const char *key, const params *p)
 static tdc_value normalise_older(tdc_value x, const char *key, const void *arguments)
 {
     const params *p = arguments;
-    tdc_running_options options = {.pooled = true,
-                                   .decay = p->decay,
-                                   .decay_by_call = true,
-                                   .pooled_dims = pooled_dims(x, key, p)};
+    tdc_running_options options = {
+        .decay = p->decay, .decay_by_call = true, .pooled_dims = pooled_dims(x, key, p)};
     return standardise(x, key, options, fmax(sqrt(p->eps), p->eps));
 }
 

@@ -87,6 +87,8 @@ static void compile_whole(tdc_compiler *c, tdc_stage *stage, tdc_tiling *tiling,
             *(t ? &call.from[t - 1] : &call.to) = tdc_compile_access(c, touches[t].access);
     }
 
+    if (stage->kind == TDC_STANDARDISE)
+        call.kernel = TDC_PICK_FOR_ISA(exe->engine->isa, tdc_standardise_kernel);
     if (stage->kind >= TDC_REDUCE)
         call.kernel = TDC_PICK_FOR_ISA(exe->engine->isa, tdc_axis_kernel)(stage);
     if (stage->kind == TDC_FILTER)

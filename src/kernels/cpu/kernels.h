@@ -24,7 +24,7 @@ typedef struct tdc_spacing {
 /* Moves take any spacing. The operands of arithmetic are dense. */
 struct tdc_call {
     tdc_kernel *kernel;
-    int32_t to, from[4];
+    int32_t to, from[1 + TDC_TALLY_FIELDS];
     union {
         struct {
             tdc_spacing to, from;
@@ -68,6 +68,7 @@ static inline int64_t tdc_span_doubles(const tdc_moments_stage *moments)
 }
 
 TDC_DECLARE_FOR_ISAS(tdc_kernel, tdc_history_kernel);
+TDC_DECLARE_FOR_ISAS(tdc_kernel, tdc_standardise_kernel);
 
 /* Copy `size` bytes from each end, which is all of them when there are at most twice as many. */
 #define TDC_COPY_ENDS(size)                                                                        \

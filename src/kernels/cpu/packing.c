@@ -24,6 +24,7 @@ static int64_t bytes_written(const tdc_stage *stage, const tdc_access *to)
     switch (stage->kind) {
     case TDC_MAP: return tdc_shape_numel(&stage->map.shape) * size;
     case TDC_HISTORY: return stage->history.length * stage->history.frame_bytes;
+    case TDC_STANDARDISE: return stage->standardise.elements * size;
     default: return 0;
     }
 }

@@ -6,6 +6,7 @@
 #include "kernels/cuda/map.cuh"
 #include "kernels/cuda/moments.cuh"
 #include "kernels/cuda/rank.cuh"
+#include "kernels/cuda/standardise.cuh"
 
 namespace tdc
 {
@@ -18,6 +19,7 @@ static TDC_DEVICE void run_stage(const Tile &tile, const tdc_cuda_stage &stage)
     case TDC_CUDA_FILTER: run_filter(tile, stage.filter); break;
     case TDC_CUDA_HISTORY: run_history(tile, stage.history); break;
     case TDC_CUDA_MOMENTS: run_moments(tile, stage.moments); break;
+    case TDC_CUDA_STANDARDISE: run_standardise(tile, stage.standardise); break;
     case TDC_CUDA_REDUCE: run_reduce(tile, stage.axis); break;
     case TDC_CUDA_GATHER: run_gather(tile, stage.axis); break;
     case TDC_CUDA_SCAN: run_scan(tile, stage.axis); break;

@@ -77,6 +77,20 @@ static tdc_cuda_moments lower_moments(tdc_image *image, const tdc_moments_stage 
     return lowered;
 }
 
+static tdc_cuda_stage lower_standardise(const tdc_standardise_stage *s, const tdc_place *places)
+{
+    tdc_cuda_standardise lowered = {.to = tdc_place_of(places, &s->to),
+                                    .from = tdc_place_of(places, &s->from),
+                                    .elements = tdc_divisor_of(s->elements),
+                                    .rule = s->rule,
+                                    .learns = s->learns,
+                                    .keeps = s->keeps,
+                                    .is_double = s->to.dtype == TDC_F64};
+    for (int i = 0; i < TDC_TALLY_FIELDS; i++)
+        lowered.tally[i] = tdc_place_of(places, &s->tally[i]);
+    return (tdc_cuda_stage){TDC_CUDA_STANDARDISE, .standardise = lowered};
+}
+
 static tdc_cuda_stage lower_axis(const tdc_stage *stage, tdc_primitive primitive,
                                  const tdc_place *places)
 {
@@ -132,6 +146,7 @@ tdc_cuda_stage tdc_lower_stage(tdc_image *image, const tdc_stage *stage, const t
         lowered.primitive = TDC_CUDA_MOMENTS;
         lowered.moments = lower_moments(image, &stage->moments, places, tiles);
         break;
+    case TDC_STANDARDISE: return lower_standardise(&stage->standardise, places);
     case TDC_REDUCE: return lower_axis(stage, TDC_CUDA_REDUCE, places);
     case TDC_GATHER: return lower_axis(stage, TDC_CUDA_GATHER, places);
     case TDC_SCAN: return lower_axis(stage, TDC_CUDA_SCAN, places);

@@ -114,6 +114,13 @@ typedef struct tdc_cuda_moments {
     int64_t partials, tickets; /* In the work memory: [tiles, columns], and one for each merge. */
 } tdc_cuda_moments;
 
+typedef struct tdc_cuda_standardise {
+    tdc_place to, from, tally[TDC_TALLY_FIELDS];
+    tdc_divisor elements;
+    tdc_learning rule;
+    bool learns, keeps, is_double;
+} tdc_cuda_standardise;
+
 typedef struct tdc_cuda_axis {
     tdc_place to, from, with;
     tdc_dtype dtype;
@@ -135,6 +142,7 @@ typedef enum tdc_primitive {
     TDC_CUDA_FILTER,
     TDC_CUDA_HISTORY,
     TDC_CUDA_MOMENTS,
+    TDC_CUDA_STANDARDISE,
     TDC_CUDA_REDUCE,
     TDC_CUDA_GATHER,
     TDC_CUDA_SCAN,
@@ -150,6 +158,7 @@ typedef struct tdc_cuda_stage {
         tdc_cuda_filter filter;
         tdc_cuda_history history;
         tdc_cuda_moments moments;
+        tdc_cuda_standardise standardise;
         tdc_cuda_axis axis;
         tdc_cuda_rank rank;
     };

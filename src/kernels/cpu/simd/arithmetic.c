@@ -38,6 +38,25 @@
 #define DEFINE_OP(op, T, result, expression) DEFINE_LOOP(op##_##T, result, TWO, OF_TWO, T)
 TDC_OPS(DEFINE_OP)
 
+/* A tile of sines is vectorised if none of its angles needs the math library. */
+#define FOR_WAVES(X) X(SIN, f32, 0) X(SIN, f64, 0) X(COS, f32, 1) X(COS, f64, 1)
+#define DEFINE_WAVE(op, T, quarters)                                                               \
+    __attribute__((flatten)) static void near_##op##_##T(                                          \
+        const tdc_call *call, char *const *at, int64_t lines, int64_t width, tdc_ahead *ahead)     \
+    {                                                                                              \
+        const loose_##T *a = SOURCE(T, 0);                                                         \
+        char *to = at[call->to];                                                                   \
+        int far = 0;                                                                               \
+        for (int64_t i = 0; i < lines * width; i++) far |= !TDC_IS_NEAR(a[i]);                     \
+        if (far)                                                                                   \
+            op##_##T(call, at, lines, width, ahead);                                               \
+        else                                                                                       \
+            STORE_CHUNK(T, to, lines *width, tdc_sine_##T(a[k], quarters));                        \
+    }
+#define OFFER_WAVE(name, T, quarters)                                                              \
+    if (op == TDC_OP_##name && dtype == TDC_DTYPE_OF_##T && !single) return near_##name##_##T;
+FOR_WAVES(DEFINE_WAVE)
+
 #define THREE(T)                                                                                   \
     const loose_b8 *condition = SOURCE(b8, 0);                                                     \
     const loose_##T *a = SOURCE(T, 1);                                                             \
@@ -84,5 +103,6 @@ tdc_kernel *TDC_FOR_ISA(tdc_arithmetic_kernel)(int op, tdc_dtype dtype, bool sin
     ENTRY(WHERE, i64, ) FLOAT_ENTRIES(WHERE) FLOAT_ENTRIES(AFFINE) FLOAT_ENTRIES(AFFINE_ARRAYS)
     static tdc_kernel *const table[TDC_OPCODE_COUNT + 1][TDC_DTYPE_COUNT][2] = {TDC_OPS(ENTRY)
                                                                                     OTHER_ENTRIES};
+    FOR_WAVES(OFFER_WAVE)
     return table[arrays ? TDC_OP_AFFINE_ARRAYS : op][dtype][single];
 }

@@ -126,8 +126,33 @@ DEFINE_COPY(copy_8, u64)
 CASTS(DEFINE_CAST)
 
 #ifdef __AVX2__
-/* Images end in this cast, and compilers make a poor loop of its care for NaN and overflow. x86
- * turns both into INT32_MIN, whose low byte is right unless the overflow is upward. */
+/* The casts that compilers make a poor loop of, by hand for dense lines of `chunk` or more. */
+#define DEFINE_BY_HAND(TO, FROM, chunk)                                                            \
+    static void TO##_from_##FROM##_by_hand(const tdc_call *call, char *const *at, int64_t lines,   \
+                                           int64_t width, tdc_ahead *ahead)                        \
+    {                                                                                              \
+        const int64_t to_size = sizeof(tdc_##TO), from_size = sizeof(tdc_##FROM);                  \
+        const int64_t pace = (chunk)*from_size / 2;                                                \
+        const tdc_spacing a = call->move.to, b = call->move.from;                                  \
+        char *to = at[call->to];                                                                   \
+        const char *from = at[call->from[0]];                                                      \
+        if (a.pitch == width * a.step && b.pitch == width * b.step) width *= lines, lines = 1;     \
+        if (a.step != to_size || b.step != from_size || width < (chunk) || to == from) {           \
+            TO##_from_##FROM(call, at, lines, width, ahead);                                       \
+            return;                                                                                \
+        }                                                                                          \
+        uintptr_t next = tdc_ahead_take(ahead, lines * tdc_ceil_div(width, chunk) * pace, from);   \
+        EACH_LINE ()                                                                               \
+            for (int64_t i = 0; i < width; i += (chunk), next += (uintptr_t)pace) {                \
+                int64_t first = tdc_least(i, width - (chunk));                                     \
+                tdc_fetch(next, pace);                                                             \
+                TO##_from_##FROM##_chunk(to + first * to_size, from + first * from_size);          \
+            }                                                                                      \
+    }
+#define BY_HAND(X) X(u8, f32, 32) X(f32, f16, 16) X(f16, f32, 16)
+
+/* x86 turns NaN and overflow into INT32_MIN, whose low byte is right unless the overflow is upward.
+ */
 INLINE __m256i low_bytes(const char *floats8)
 {
     __m256 x =
@@ -135,30 +160,38 @@ INLINE __m256i low_bytes(const char *floats8)
     return _mm256_and_si256(_mm256_cvttps_epi32(x), _mm256_set1_epi32(0xff));
 }
 
-static void pack_bytes(const tdc_call *call, char *const *at, int64_t lines, int64_t width,
-                       tdc_ahead *ahead)
+INLINE void u8_from_f32_chunk(char *to, const char *x)
 {
-    enum { chunk = 32, pace = 2 * chunk };
-    const tdc_spacing a = call->move.to, b = call->move.from;
-    char *to = at[call->to];
-    const char *from = at[call->from[0]];
-    if (a.step != 1 || b.step != 4 || width < chunk || to == from) {
-        u8_from_f32(call, at, lines, width, ahead);
-        return;
-    }
-    uintptr_t next = tdc_ahead_take(ahead, lines * tdc_ceil_div(width, chunk) * pace, from);
-    EACH_LINE ()
-        for (int64_t i = 0; i < width; i += chunk, next += pace) {
-            int64_t first = tdc_least(i, width - chunk);
-            const char *x = from + 4 * first;
-            tdc_fetch(next, pace);
-            __m256i bytes =
-                _mm256_packus_epi16(_mm256_packs_epi32(low_bytes(x), low_bytes(x + 32)),
-                                    _mm256_packs_epi32(low_bytes(x + 64), low_bytes(x + 96)));
-            bytes = _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
-            _mm256_storeu_si256((void *)(to + first), bytes);
-        }
+    __m256i bytes = _mm256_packus_epi16(_mm256_packs_epi32(low_bytes(x), low_bytes(x + 32)),
+                                        _mm256_packs_epi32(low_bytes(x + 64), low_bytes(x + 96)));
+    bytes = _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+    _mm256_storeu_si256((void *)to, bytes);
 }
+
+INLINE void f32_from_f16_chunk(char *to, const char *from)
+{
+    for (int64_t i = 0; i < 16; i += 8)
+        _mm256_storeu_ps((float *)to + i,
+                         _mm256_cvtph_ps(_mm_loadu_si128((const void *)(from + 2 * i))));
+}
+
+/* A NaN loses its payload first, as it does on every other device. */
+INLINE void f16_from_f32_chunk(char *to, const char *from)
+{
+    const __m256 payload = _mm256_castsi256_ps(_mm256_set1_epi32(0x3fffff));
+    const __m256 quiet = _mm256_castsi256_ps(_mm256_set1_epi32(0x400000));
+    for (int64_t i = 0; i < 16; i += 8) {
+        __m256 x = _mm256_loadu_ps((const float *)from + i),
+               nan = _mm256_cmp_ps(x, x, _CMP_UNORD_Q);
+        x = _mm256_or_ps(_mm256_andnot_ps(_mm256_and_ps(nan, payload), x),
+                         _mm256_and_ps(nan, quiet));
+        _mm_storeu_si128((void *)(to + 2 * i), _mm256_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT));
+    }
+}
+
+BY_HAND(DEFINE_BY_HAND)
+#else
+#define BY_HAND(X)
 #endif
 
 #define NAME_DTYPE(name, dtype, storage, unused) DTYPE_##name = (dtype),
@@ -170,8 +203,9 @@ tdc_kernel *TDC_FOR_ISA(tdc_move_kernel)(tdc_dtype to, tdc_dtype from, bool sing
 #define CAST(to, from) [DTYPE_##to][DTYPE_##from] = {to##_from_##from, to##_from_##from##_single},
     static tdc_kernel *const copies[][2] = {COPY(1), COPY(2), COPY(4), COPY(8)};
     static tdc_kernel *const casts[TDC_DTYPE_COUNT][TDC_DTYPE_COUNT][2] = {CASTS(CAST)};
-#ifdef __AVX2__
-    if (to == TDC_U8 && from == TDC_F32 && !single) return pack_bytes;
-#endif
+#define OFFER(TO, FROM, chunk)                                                                     \
+    if ((int)to == DTYPE_##TO && (int)from == DTYPE_##FROM && !single)                             \
+        return TO##_from_##FROM##_by_hand;
+    BY_HAND(OFFER)
     return to == from ? copies[tdc_dtype_size(to)][single] : casts[to][from][single];
 }
