@@ -17,6 +17,11 @@ TDC_API TDC_NODISCARD tdc_status tdc_chain_load(const char *path, const tdc_chai
 TDC_API TDC_NODISCARD tdc_status tdc_chain_parse(const char *yaml, const tdc_chain_options *options,
                                                  tdc_chain **out, tdc_error *err);
 
+/** Likewise as if it had been read from the file `path`, which is where its own paths start. */
+TDC_API TDC_NODISCARD tdc_status tdc_chain_parse_as(const char *path, const char *yaml,
+                                                    const tdc_chain_options *options,
+                                                    tdc_chain **out, tdc_error *err);
+
 typedef enum tdc_arg_kind {
     TDC_ARG_NULL = 0, /**< The default. */
     TDC_ARG_BOOL = 1,

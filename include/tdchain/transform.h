@@ -29,6 +29,7 @@ typedef enum tdc_param_kind {
     TDC_PARAM_DTYPES = 15,     /**< uint32_t, from one dtype or a list: bit d stands for dtype d */
     TDC_PARAM_UNUSED = 16, /**< No field: an argument of TorchRL's that has nothing to do here */
     TDC_PARAM_SHAPES = 17, /**< tdc_shapes, from a list of shapes */
+    TDC_PARAM_PATH = 18,   /**< const char *: absolute, from a path that starts at the YAML file */
 } tdc_param_kind;
 
 typedef struct tdc_shapes {

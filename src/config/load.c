@@ -117,6 +117,12 @@ tdc_status tdc_chain_parse(const char *yaml, const tdc_chain_options *options, t
     return tdc_chain_rebuild("<string>", yaml, NULL, options, out, err);
 }
 
+tdc_status tdc_chain_parse_as(const char *path, const char *yaml, const tdc_chain_options *options,
+                              tdc_chain **out, tdc_error *err)
+{
+    return tdc_chain_rebuild(path, yaml, NULL, options, out, err);
+}
+
 tdc_status tdc_chain_rebuild(const char *name, const char *yaml, const tdc_dict *imports,
                              const tdc_chain_options *options, tdc_chain **out, tdc_error *err)
 {

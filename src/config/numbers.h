@@ -19,4 +19,7 @@ tdc_status tdc_read_shape(tdc_reader *reader, const tdc_arg *arg, tdc_shape *out
 /* A relative path starts from the folder of the YAML file that gives it. */
 tdc_status tdc_read_path(tdc_reader *reader, const tdc_arg *arg, const char **out);
 
+/* Likewise for a file that is opened later: the path is absolute, and a recording keeps it. */
+tdc_status tdc_read_lasting_path(tdc_reader *reader, const tdc_arg *arg, const char **out);
+
 #endif

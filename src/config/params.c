@@ -71,6 +71,7 @@ static tdc_status read_field(tdc_reader *reader, const tdc_param *param, const t
     case TDC_PARAM_NUMBER: return tdc_read_number(reader, arg, field);
     case TDC_PARAM_ARRAY: return tdc_read_array(reader, arg, field);
     case TDC_PARAM_TEXT: return tdc_read_text(reader, arg, field);
+    case TDC_PARAM_PATH: return tdc_read_lasting_path(reader, arg, field);
     case TDC_PARAM_KEY: return tdc_read_key(reader, arg, field);
     case TDC_PARAM_KEYS: return tdc_read_keys(reader, arg, field);
     case TDC_PARAM_DTYPE: return tdc_read_dtype(reader, arg, field);

@@ -17,6 +17,7 @@ static void print_kind(const tdc_param *param, const char *between)
         [TDC_PARAM_NUMBER] = "number",
         [TDC_PARAM_ARRAY] = "number or list",
         [TDC_PARAM_TEXT] = "text",
+        [TDC_PARAM_PATH] = "path",
         [TDC_PARAM_KEY] = "key",
         [TDC_PARAM_KEYS] = "keys",
         [TDC_PARAM_DTYPE] = "dtype",
