@@ -30,11 +30,11 @@ void chain_leave(chain_object *self)
 static bool create(chain_object *self, PyObject *args)
 {
     if (self->lock) return refuse(TDC_ERR_ARGUMENT, "the chain has been made already");
-    const char *source;
-    int is_path, cuda_index, mode;
+    const char *path, *text;
+    int cuda_index, mode;
     unsigned long long stream;
     PyObject *batch_size;
-    if (!PyArg_ParseTuple(args, "ypiKiiO", &source, &is_path, &cuda_index, &stream,
+    if (!PyArg_ParseTuple(args, "yziKiiO", &path, &text, &cuda_index, &stream,
                           &self->options.threads, &mode, &batch_size))
         return false;
     self->has_batch_size = batch_size != Py_None;
@@ -48,8 +48,8 @@ static bool create(chain_object *self, PyObject *args)
     self->lock = PyThread_allocate_lock();
     if (!self->stream || !self->lock) return refuse(TDC_ERR_NOMEM, "out of memory");
     tdc_error err;
-    tdc_status status =
-        (is_path ? tdc_chain_load : tdc_chain_parse)(source, &self->options, &self->chain, &err);
+    tdc_status status = text ? tdc_chain_parse_as(path, text, &self->options, &self->chain, &err)
+                             : tdc_chain_load(path, &self->options, &self->chain, &err);
     return succeeded(status, &err);
 }
 

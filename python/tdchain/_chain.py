@@ -57,7 +57,7 @@ class Chain(_core.Chain):
     `autoreset` and `seed` override the YAML's. `stream` is the address of the CUDA stream to work on.
     """
 
-    yaml: str
+    yaml: _config.Document
     """The chain's description, as text."""
 
     def __init__(
@@ -73,9 +73,11 @@ class Chain(_core.Chain):
         stream: int = 0,
     ) -> None:
         path = _config.as_path(config)
-        source = os.fsencode(path) if path else _config.as_text(config).encode()
-        super().__init__(source, bool(path), _cuda_index(device), stream, threads, number_of(mode, Mode), batch_size)
-        self.yaml = _config.read(path) if path else source.decode()
+        text = None if path else _config.as_text(config)
+        name = os.fsencode(path or getattr(config, "origin", "<string>"))
+        super().__init__(name, text, _cuda_index(device), stream, threads, number_of(mode, Mode), batch_size)
+        self.yaml = _config.Document(_config.read(path) if path else text)
+        self.yaml.origin = Path(os.fsdecode(name)).absolute()
         self.threads, self.device, self.stream = threads, str(device), stream
         self._roles: dict[str, Role] = {}
         self._early: bytes | Data | None = None  # Statistics that the library keeps to itself until it is bound.

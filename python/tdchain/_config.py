@@ -12,6 +12,12 @@ import numpy as np
 Config: TypeAlias = str | os.PathLike[str] | Sequence[Any] | Mapping[str, Any]
 
 
+class Document(str):
+    """YAML text that knows where it came from, so that a chain made from it finds the same files."""
+
+    origin: Path
+
+
 def plain(value: Any) -> Any:
     """`value` as dicts, lists, None and text. The library reads text as the kind that an argument wants."""
     if value is None or isinstance(value, str):

@@ -15,8 +15,8 @@ def _save(arrays: _Data, path: bytes, /) -> None: ...
 class Chain:
     def __init__(
         self,
-        source: bytes,
-        is_path: bool,
+        path: bytes,
+        text: str | None,
         cuda_index: int,
         stream: int,
         threads: int,
