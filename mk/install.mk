@@ -15,7 +15,7 @@ LIB_FILES := libtdchain.a libtdchain.so libtdchain.so.$(ABI) libtdchain.so.$(VER
     pkgconfig/tdchain.pc $(CMAKE_FILES:%=cmake/tdchain/%)
 
 # $(call configure,NAME,FOLDER) fills in each @VARIABLE@ of mk/install/NAME.in.
-PRIVATE_LIBS = $(CUDA_LIBS) -lm -pthread
+PRIVATE_LIBS = $(CUDA_LIBS) -ldl -lm -pthread
 sed_literal = $(subst |,\|,$(subst &,\&,$(strip $(1))))
 configure = sed $(foreach name,VERSION ABI PREFIX INCLUDEDIR LIBDIR PACKAGES PRIVATE_LIBS TDC_LIBS, \
     -e 's|@$(name)@|$(call sed_literal,$($(name)))|g') mk/install/$(1).in > '$(2)/$(1)' && \

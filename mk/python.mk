@@ -25,7 +25,7 @@ test-python test-python-all bench-python: IF_MISSING = install
 
 $(EXTENSION): $(EXTENSION_OBJECTS) $(BUILD)/libtdchain.a
 	@mkdir -p $(@D)
-	$(LINK) -shared -Wl,--exclude-libs,ALL $^ $(TDC_LIBS) -ldl -o $@
+	$(LINK) -shared -Wl,--exclude-libs,ALL $^ $(TDC_LIBS) -o $@
 
 $(PYTHON_MODULES): $(BUILD)/%: %
 	@mkdir -p $(@D) && cp $< $@

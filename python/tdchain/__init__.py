@@ -14,6 +14,7 @@ from tdchain._errors import (
     LayoutError,
     SimulatorError,
 )
+from tdchain._onnxruntime import onnxruntime_library
 from tdchain._spec import Spec
 
 __all__ = [
@@ -30,4 +31,5 @@ __all__ = [
     "SimulatorError",
     "Spec",
     "__version__",
+    "onnxruntime_library",
 ]

@@ -68,6 +68,8 @@ void tdc_graph_note(tdc_graph *graph, const char *note)
 {
     const char *name = graph->setup->links.items[graph->link].transform->name;
     const char *line = tdc_graph_text(graph, "%s: %s", name, note);
+    TDC_EACH (known, graph->notes)
+        if (strcmp(*known, line) == 0) return;
     (void)TDC_PUSH(graph->arena, graph->notes, line);
 }
 

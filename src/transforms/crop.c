@@ -1,5 +1,5 @@
 /* Crop and CenterCrop. As in TorchRL, `w` counts rows and `h` columns. */
-#include "transforms/builtin.h"
+#include "transforms/image.h"
 
 typedef struct params {
     tdc_key_map keys;
@@ -79,6 +79,11 @@ static tdc_value center_crop(tdc_value x, const char *key, const void *p)
 {
     (void)key;
     return cut(x, p, true);
+}
+
+tdc_value tdc_image_centre(tdc_value x, int64_t size)
+{
+    return cut(x, &(params){.w = size}, true);
 }
 
 const tdc_transform tdc_crop_transform = {

@@ -44,8 +44,10 @@
     X(gather)                                                                                      \
     X(gray_scale)                                                                                  \
     X(init_tracker)                                                                                \
+    X(kl_reward)                                                                                   \
     X(linearise_rewards)                                                                           \
     X(max_and_skip)                                                                                \
+    X(module)                                                                                      \
     X(multi_action)                                                                                \
     X(multi_step)                                                                                  \
     X(observation_delta)                                                                           \
@@ -59,6 +61,7 @@
     X(pin_memory)                                                                                  \
     X(policy_age_filter)                                                                           \
     X(previous_action)                                                                             \
+    X(r3m)                                                                                         \
     X(random_crop)                                                                                 \
     X(random_shift)                                                                                \
     X(random_truncation)                                                                           \
@@ -92,6 +95,9 @@
     X(traj_counter)                                                                                \
     X(unary)                                                                                       \
     X(unsqueeze)                                                                                   \
+    X(vc1)                                                                                         \
+    X(vip_reward)                                                                                  \
+    X(vip)                                                                                         \
     X(vec_gym_env)                                                                                 \
     X(vec_norm)                                                                                    \
     X(vec_norm_v2)                                                                                 \

@@ -147,6 +147,12 @@ static tdc_value resize(tdc_value x, const char *key, const void *arguments)
     return tdc_cast(tdc_unary(TDC_OP_ROUND, y), dtype);
 }
 
+tdc_value tdc_image_resize(tdc_value x, int64_t rows, int64_t columns, bool bicubic)
+{
+    tdc_array w = {.values = &(double){(double)rows}};
+    return resize(x, NULL, &(params){.w = w, columns, bicubic ? BICUBIC : BILINEAR});
+}
+
 const tdc_transform tdc_resize_transform = {
     .name = "Resize",
     .summary = "Resize an image. Integers are rounded.",

@@ -44,6 +44,7 @@ static const char *const arguments[][2] = {
     {"ExpandAs", "in_key: reward, ref_key: pixels, out_key: spread"},
     {"FlattenObservation", "first_dim: -3, last_dim: -2"},
     {"Gather", "in_keys: [observation], indices: [2, 0]"},
+    {"KLRewardTransform", "log_prob_key: lives, ref_log_prob_key: step_count, coef: 0.3"},
     {"LineariseRewards", "in_keys: [observation], weights: [0.1, -3, 0.7]"},
     {"ObservationNoise", "scale: 0.3"},
     {"ObservationNorm", "in_keys: [observation], loc: 0.3, scale: [-0.7, 3, 0.1]"},
@@ -87,7 +88,11 @@ static const char *arguments_of(const char *name)
 static bool runs_live_alone(const tdc_transform *t)
 {
     bool stored_only = (t->offline || t->offline_inverse || t->rebatch) && !t->map && !t->forward;
-    return !t->drive && !stored_only && strcmp(t->name, "ObservationTransform") != 0;
+    /* Those that need a model are checked in tests/networks. */
+    bool needs_model =
+        t->num_params && t->params->kind == TDC_PARAM_PATH && !*arguments_of(t->name);
+    return !t->drive && !stored_only && !needs_model &&
+           strcmp(t->name, "ObservationTransform") != 0;
 }
 
 /* The inverse takes whatever the action spec allows. */
