@@ -3,6 +3,7 @@
 # make demo         install what is missing, then run a simulator and replay its recording
 # make test         install what is missing, then run every test that needs no PyTorch
 # make test-python  test the Python package; test-python-all adds PyTorch, JAX, MuJoCo and Atari
+# make test-networks test the transforms that run a model; docs/networks.md has its other targets
 # make ppo          train CartPole with PyTorch, then run the policy from C
 # make test-oracle  compare random chains with TorchRL
 # make test-arm     cross-compile for aarch64, and run the tests under qemu-user
@@ -48,6 +49,7 @@ include mk/bench.mk
 include mk/micro.mk
 include mk/mpi.mk
 include mk/python.mk
+include mk/networks.mk
 include mk/ppo.mk
 include mk/fuzz.mk
 include mk/docs.mk
