@@ -1,6 +1,18 @@
 #include "cli.h"
 
+#include <ctype.h>
+#include <stdio.h>
+
 #include "../formats/recording.h"
+
+cli_text cli_printable(const char *text)
+{
+    cli_text shown;
+    snprintf(shown.text, sizeof shown.text, "%s", text);
+    for (char *c = shown.text; *c; c++)
+        if (iscntrl((unsigned char)*c)) *c = '?';
+    return shown;
+}
 
 static tdc_status load_recorded_chain(const cli_call *call, tdc_chain **chain, tdc_error *err)
 {

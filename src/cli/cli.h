@@ -68,6 +68,13 @@ tdc_status cli_load_chain(const cli_call *call, tdc_chain **chain, tdc_error *er
 /* If that bound chain came from a recording, give it the statistics and mode that it began with. */
 tdc_status cli_start_as_recorded(const cli_call *call, tdc_chain *chain, tdc_error *err);
 
+typedef struct cli_text {
+    char text[sizeof(tdc_error) + TDC_MAX_KEY_BYTES];
+} cli_text;
+
+/* A message or a key for a terminal, with a question mark for each control character. */
+cli_text cli_printable(const char *text);
+
 #define CLI_DECLARE(name) extern const cli_command name##_command;
 CLI_COMMANDS(CLI_DECLARE)
 

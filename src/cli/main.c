@@ -97,6 +97,6 @@ int main(int argc, char **argv)
     tdc_status status = serve(&request, &err);
     interrupt_deliver();
     if (status == TDC_OK) return SUCCESS;
-    fprintf(stderr, "tdchain: %s\n", err.message);
+    fprintf(stderr, "tdchain: %s\n", cli_printable(err.message).text);
     return FAILURE;
 }

@@ -260,5 +260,8 @@ tdc_status cli_parse(int argc, char **argv, cli_request *request, tdc_error *err
     const char **operands = request->call.operands; /* A recording is a chain and its input. */
     if (p.num_operands == 1 && request->command->loads_chain && is_recording(operands[0]))
         operands[1] = operands[0];
+    if (p.num_operands == 2 && request->command->loads_chain && has_ending(operands[1], ".yaml") &&
+        !has_ending(operands[0], ".yaml"))
+        return BAD_USAGE(err, "the chain comes first, and then the input");
     return check_complete(request->command, &request->call, err);
 }

@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -65,7 +66,9 @@ static void write_cells(FILE *out, const tdc_tensor *wide, tdc_dtype dtype, int6
                         int64_t count)
 {
     for (int64_t i = first; i < first + count; i++)
-        if (wide->dtype == TDC_F64)
+        if (wide->dtype == TDC_F64 && isnan(((const double *)wide->data)[i]))
+            fputs(",nan", out); /* "-nan" would be a formula. */
+        else if (wide->dtype == TDC_F64)
             fprintf(out, ",%.*g", dtype == TDC_F64 ? 17 : 9, ((const double *)wide->data)[i]);
         else if (wide->dtype == TDC_U64)
             fprintf(out, ",%" PRIu64, ((const uint64_t *)wide->data)[i]);

@@ -60,9 +60,15 @@ tdc_status folder_json(const char *folder, const char *name, json_t **object, td
 
 tdc_status write_at(int file, const char *bytes, int64_t size, int64_t offset, tdc_error *err)
 {
-    for (int64_t done = 0, written; done < size; done += written)
-        if ((written = pwrite(file, bytes + done, (size_t)(size - done), offset + done)) < 0)
-            return CANNOT_WRITE(err);
+    enum { LEAST_SENT_BYTES = 256 << 10, MOST_AT_ONCE = 2 << 20 };
+    for (ssize_t written; size > 0; bytes += written, size -= written, offset += written) {
+        int64_t count = MOST_AT_ONCE - offset % MOST_AT_ONCE;
+        written = pwrite(file, bytes, (size_t)(size < count ? size : count), offset);
+        if (written < 0) return CANNOT_WRITE(err);
+        /* The disk works on this while the rest is made, and the flush at the end finds less. */
+        if (written >= LEAST_SENT_BYTES)
+            sync_file_range(file, offset, written, SYNC_FILE_RANGE_WRITE);
+    }
     return TDC_OK;
 }
 

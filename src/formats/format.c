@@ -11,12 +11,6 @@
 #define ADDRESS(name) &name##_format,
 static const format *const formats[] = {FORMATS(ADDRESS) NULL};
 
-bool has_ending(const char *text, const char *ending)
-{
-    size_t length = strlen(text), tail = strlen(ending);
-    return length >= tail && strcasecmp(text + length - tail, ending) == 0;
-}
-
 static tdc_status check_built(const format *f, tdc_error *err)
 {
     return f->missing ? NEEDS_PACKAGE(err, f->name, f->missing) : TDC_OK;
@@ -58,8 +52,8 @@ tdc_status format_of_input(const char *path, const format **out, tdc_error *err)
         return BAD_FILE(err,
                         "this directory is no recording, tensordict memmap, replay-buffer dump "
                         "or Minari dataset");
-    return BAD_FILE(err, "this is %s, and not a safetensors, npz or HDF5 file",
-                    stranger ? stranger : "something else");
+    return BAD_FILE(err, "this is no safetensors, npz or HDF5 file%s%s", stranger ? ", but " : "",
+                    stranger ? stranger : "");
 }
 
 static bool is_asked_for(const format *f, const sink_options *options)

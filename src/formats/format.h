@@ -48,8 +48,6 @@ FORMATS(FORMAT_DECLARE)
 tdc_status format_of_input(const char *path, const format **out, tdc_error *err);
 tdc_status format_of_output(const sink_options *options, const format **out, tdc_error *err);
 
-bool has_ending(const char *text, const char *ending);
-
 /* ---- columns.c ---- */
 
 /* While opening: whether --rename drops this array. Any leaf may then stand in for it, so that one
@@ -64,11 +62,16 @@ tdc_status unreadable(const char *name, const char *key, tdc_status status, tdc_
 
 int64_t sink_steps_of(const sink *k, const tdc_dict *window);
 
+/* ---- place.c ---- */
+
 /* sink_place for every key. */
 tdc_status sink_place_all(sink *k, const tdc_dict *window, int file, tdc_error *err);
 
 /* Write this window of the sorted key number `index` into its whole array, which is dense and
  * starts at `k->offsets[index]` of `file`. */
 tdc_status sink_place(sink *k, const tdc_dict *window, size_t index, int file, tdc_error *err);
+
+/* Give up what those have mapped. */
+void sink_unmap(sink *k);
 
 #endif

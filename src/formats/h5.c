@@ -134,6 +134,10 @@ static tdc_status describe(hid_t creation, h5_dataset *set, tdc_error *err)
     hid_t space = H5Dget_space(set->id), type = H5Dget_type(set->id);
     tdc_status status = read_shape(space, &set->shape, err);
     if (status == TDC_OK) status = read_type(type, set, err);
+    /* For a dataset that was never written, libhdf5 may give an offset all the same. */
+    bool is_plain = set->dtype && H5Pget_layout(creation) == H5D_CONTIGUOUS &&
+                    H5Tequal(type, set->type) > 0 && H5Dget_storage_size(set->id) > 0;
+    set->place = is_plain ? H5Dget_offset(set->id) : HADDR_UNDEF;
     h5_release(type);
     h5_release(space);
     return status;

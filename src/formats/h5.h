@@ -11,6 +11,7 @@ typedef struct h5_dataset {
     tdc_dtype dtype; /* None for text. */
     bool ragged;     /* Each element is a list of bytes, of any length. */
     tdc_shape shape;
+    haddr_t place; /* In the file, if its bytes there are those of memory; or HADDR_UNDEF. */
 } h5_dataset;
 
 tdc_status h5_open_file(const char *path, hid_t *file, tdc_error *err);

@@ -7,10 +7,11 @@
 
 typedef struct reader {
     hid_t file;
+    tdc_tensor bytes; /* The file, mapped, unless it is Minari's. */
     minari minari;
     h5_dataset *sets; /* They stay open, and so do their caches. */
     size_t count;
-    json_t *indices; /* Into `sets`, by key. */
+    json_t *indices; /* Into `sets`, by key, for those that are not mapped. */
 } reader;
 
 static tdc_status add_dataset(reader *r, const char *path, const char *key, tdc_dict *arrays,
@@ -22,6 +23,13 @@ static tdc_status add_dataset(reader *r, const char *path, const char *key, tdc_
     if (set->ragged) return BAD_FILE(err, "rows of varying length are not supported");
     if (!set->dtype) return TDC_OK;
     if (tdc_dict_has(arrays, key)) return BAD_FILE(err, "two keys are called \"%s\"", key);
+    tdc_memory layout = {.dtype = set->dtype, set->shape};
+    uint64_t size = (uint64_t)(tdc_shape_numel(&set->shape) * tdc_dtype_size(set->dtype));
+    if (set->place <= (uint64_t)r->bytes.numel && size <= (uint64_t)r->bytes.numel - set->place) {
+        tdc_tensor part = part_of_bytes(&r->bytes, (int64_t)set->place, (int64_t)size);
+        h5_close(set);
+        return add_mapped(arrays, key, &part, layout, err);
+    }
     TDC_TRY(declare_leaf(arrays, key, set->dtype, set->shape, err));
     return json_object_set_new_nocheck(r->indices, key, json_integer(index)) ? NO_MEMORY(err)
                                                                              : TDC_OK;
@@ -40,6 +48,7 @@ static tdc_status visit_dataset(source *s, const char *path, tdc_error *err)
 static tdc_status add_datasets(source *s, reader *r, tdc_error *err)
 {
     json_auto_t *paths = json_array();
+    if (!folder_has(s->path, ".")) TDC_TRY(tdc_map_file(s->path, &r->bytes, err));
     TDC_TRY(h5_list(r->file, "/", paths, err));
     r->sets = calloc(json_array_size(paths) + 1, sizeof *r->sets);
     if (!r->sets || !(r->indices = json_object())) return NO_MEMORY(err);
@@ -91,8 +100,11 @@ static tdc_status fetch(source *s, const char *array, int64_t first, int64_t cou
     if (r->minari.count)
         return minari_fetch(&r->minari, &(tdc_leaf){array, tdc_dict_get(s->arrays, array)}, first,
                             count, steps, err);
-    const h5_dataset *set = &r->sets[json_integer_value(json_object_get(r->indices, array))];
-    return h5_read_tensor(set, s->time_dim, first, count, steps, err);
+    const json_t *index = json_object_get(r->indices, array);
+    if (!index)
+        return view_steps(tdc_dict_get(s->arrays, array), s->time_dim, first, count, steps, err);
+    return h5_read_tensor(&r->sets[json_integer_value(index)], s->time_dim, first, count, steps,
+                          err);
 }
 
 static void close_input(source *s)
@@ -101,6 +113,7 @@ static void close_input(source *s)
     if (!r) return;
     for (size_t i = 0; i < r->count; i++) h5_close(&r->sets[i]);
     free(r->sets);
+    tdc_tensor_release(&r->bytes);
     json_decref(r->indices);
     minari_close(&r->minari);
     h5_release(r->file);

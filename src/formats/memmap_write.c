@@ -39,6 +39,7 @@ static tdc_status write_text(const char *folder, const char *name, const char *t
     tdc_output file;
     TDC_TRY(folder_entry(folder, name, &path, err));
     TDC_TRY(tdc_output_open(&file, path.text, err));
+    file.unsynced = true; /* The whole tree is, at the end. */
     return tdc_output_close(&file, tdc_output_write(&file, text, strlen(text), err), err);
 }
 
@@ -107,16 +108,14 @@ tdc_status memmap_begin(sink *k, tdc_error *err)
 tdc_status memmap_append(sink *k, const tdc_dict *window, tdc_error *err)
 {
     const draft *d = k->state;
-    bool last = k->written + sink_steps_of(k, window) == k->options.steps;
     for (size_t i = 0; i < k->flat->count; i++) {
         const tdc_leaf *leaf = &k->flat->sorted[i];
         if (!leaf->tensor->numel) continue;
         /* Opened anew each time, as there may be more keys than descriptors. */
         int file = open(json_string_value(json_object_get(d->files, leaf->key)),
-                        O_WRONLY | O_CREAT | O_CLOEXEC, DEFFILEMODE);
+                        O_RDWR | O_CREAT | O_CLOEXEC, DEFFILEMODE);
         if (file < 0) return CANNOT_WRITE(err);
         tdc_status status = sink_place(k, window, i, file, err);
-        if (status == TDC_OK && last && fsync(file)) status = CANNOT_WRITE(err);
         close(file);
         TDC_TRY(status);
     }
@@ -129,10 +128,21 @@ static int remove_entry(const char *path, const struct stat *facts, int kind, st
     return remove(path);
 }
 
+/* One wait for the file system, where one for each file would take seconds for thousands of keys.
+ */
+static tdc_status flush_tree(const draft *d, tdc_error *err)
+{
+    int folder = open(d->tree.text, O_RDONLY | O_CLOEXEC);
+    tdc_status status = folder < 0 || syncfs(folder) ? (tdc_status)CANNOT_WRITE(err) : TDC_OK;
+    if (folder >= 0) close(folder);
+    return status;
+}
+
 tdc_status memmap_finish(sink *k, tdc_status status, tdc_error *err)
 {
     draft *d = k->state;
     if (!d) return status;
+    if (status == TDC_OK) status = flush_tree(d, err);
     if (status == TDC_OK && rename(d->tree.text, k->options.path)) status = CANNOT_WRITE(err);
     if (*d->hidden.text) nftw(d->hidden.text, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
     json_decref(d->files);

@@ -21,15 +21,6 @@ typedef struct reader {
     uint64_t unpacked_bytes;
 } reader;
 
-/* Bytes that share the reference of `bytes`, and hold none of their own. */
-static tdc_tensor part_of(const tdc_tensor *bytes, int64_t first, int64_t count)
-{
-    tdc_tensor part = *bytes;
-    part.data = (char *)part.data + first;
-    part.numel = part.shape.dims[0] = count;
-    return part;
-}
-
 /* ---- Members ---- */
 
 /* libzip tells where a member's bytes are only by reading the first. */
@@ -42,7 +33,7 @@ static tdc_status locate(const reader *r, const zip_stat_t *facts, tdc_tensor *p
     zip_fclose(member);
     if (first < 0 || facts->comp_size > (uint64_t)(r->file.numel - first))
         return BAD_FILE(err, "it is cut off");
-    *packed = part_of(&r->file, first, (int64_t)facts->comp_size);
+    *packed = part_of_bytes(&r->file, first, (int64_t)facts->comp_size);
     return TDC_OK;
 }
 
@@ -102,7 +93,7 @@ static tdc_status add_array(reader *r, const tdc_tensor *bytes, const char *key,
     npy_header header;
     TDC_TRY(npy_parse(bytes->data, (size_t)bytes->numel, &header, err));
     if (!header.layout.dtype) return TDC_OK;
-    tdc_tensor data = part_of(bytes, header.header_bytes, bytes->numel - header.header_bytes);
+    tdc_tensor data = part_of_bytes(bytes, header.header_bytes, bytes->numel - header.header_bytes);
     if (header.big_endian && data.numel)
         return add_swapped(r, &data, &header.layout, key, arrays, err);
     return add_mapped(arrays, key, &data, header.layout, err);

@@ -1,11 +1,8 @@
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "disk.h"
+#include "format.h"
 #include "interrupt.h"
 
 static tdc_status open_output(sink *k, tdc_error *err)
@@ -85,6 +82,7 @@ tdc_status sink_close(sink *k, tdc_status status, tdc_error *err)
         status = TDC_FAIL(err, TDC_ERR_ARGUMENT, "%" PRId64 " of %" PRId64 " steps were written",
                           k->written, k->options.steps);
     if (status == TDC_OK) status = interrupt_check(err);
+    sink_unmap(k);
     if (k->format->finish) status = k->format->finish(k, status, err);
     if (k->opened) status = tdc_output_close(&k->output, status, err);
     if (!failed_before) about(k->options.path, status, err);
@@ -107,48 +105,4 @@ tdc_status sink_save(const char *path, const tdc_dict *dict, const tdc_metadata 
     tdc_status status = sink_open(&k, &options, err);
     if (status == TDC_OK) status = sink_append(&k, dict, err);
     return sink_close(&k, status, err);
-}
-
-/* ---- Dense arrays ---- */
-
-/* `steps` itself if it can be written as it is, or else a copy in the sink's buffer. */
-static tdc_status make_dense(sink *k, const tdc_tensor *steps, const char **bytes, tdc_error *err)
-{
-    *bytes = steps->data;
-    if (steps->contiguous && !tdc_tensor_is_cuda(steps)) return TDC_OK;
-    int64_t size = (int64_t)tdc_tensor_size_bytes(steps);
-    if (k->dense.numel < size) {
-        tdc_tensor_release(&k->dense);
-        TDC_TRY(tdc_tensor_zeros(&k->dense, TDC_U8, TDC_SHAPE(size), (tdc_device){0}, err));
-    }
-    tdc_tensor dense;
-    *bytes = k->dense.data;
-    TDC_TRY(tdc_tensor_wrap(&dense, &(tdc_memory){k->dense.data, steps->dtype, steps->shape}, err));
-    return tdc_tensor_copy(&dense, steps, err);
-}
-
-tdc_status sink_place(sink *k, const tdc_dict *window, size_t index, int file, tdc_error *err)
-{
-    const tdc_tensor *steps = tdc_dict_get(window, k->flat->sorted[index].key);
-    if (!steps->numel) return TDC_OK;
-    const char *bytes;
-    TDC_TRY(make_dense(k, steps, &bytes, err));
-
-    /* Each index of the dims before time has a piece of its own, unless the window is all. */
-    int time_dim = k->options.time_dim;
-    int64_t count = sink_steps_of(k, window), pieces = 1;
-    for (int d = 0; d < time_dim && count < k->options.steps; d++) pieces *= steps->shape.dims[d];
-    int64_t piece_bytes = (int64_t)tdc_tensor_size_bytes(steps) / pieces;
-    for (int64_t i = 0; i < pieces; i++) {
-        int64_t offset = piece_bytes / count * (i * k->options.steps + k->written);
-        TDC_TRY(
-            write_at(file, bytes + i * piece_bytes, piece_bytes, k->offsets[index] + offset, err));
-    }
-    return TDC_OK;
-}
-
-tdc_status sink_place_all(sink *k, const tdc_dict *window, int file, tdc_error *err)
-{
-    for (size_t i = 0; i < k->flat->count; i++) TDC_TRY(sink_place(k, window, i, file, err));
-    return TDC_OK;
 }

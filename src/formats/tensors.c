@@ -69,10 +69,24 @@ tdc_status size_of_array(tdc_dtype dtype, const tdc_shape *shape, int64_t *bytes
 tdc_status check_bools(tdc_dtype dtype, const void *data, int64_t count, tdc_error *err)
 {
     const uint8_t *bytes = data;
-    for (int64_t i = 0; dtype == TDC_BOOL && i < count; i++)
+    int64_t i = 0;
+    if (dtype != TDC_BOOL) return TDC_OK;
+    for (uint64_t word; i + (int64_t)sizeof word <= count; i += (int64_t)sizeof word) {
+        memcpy(&word, bytes + i, sizeof word);
+        if (word & ~UINT64_C(0x0101010101010101)) break;
+    }
+    for (; i < count; i++)
         if (bytes[i] > 1)
             return BAD_FILE(err, "it holds the byte %d, but a bool is 0 or 1", bytes[i]);
     return TDC_OK;
+}
+
+tdc_tensor part_of_bytes(const tdc_tensor *bytes, int64_t first, int64_t count)
+{
+    tdc_tensor part = *bytes;
+    part.data = (char *)part.data + first;
+    part.numel = part.shape.dims[0] = count;
+    return part;
 }
 
 static void release_held(void *held)
@@ -103,6 +117,12 @@ tdc_status add_mapped(tdc_dict *dict, const char *key, const tdc_tensor *bytes, 
     tdc_status status = tdc_dict_wrap(dict, key, &layout, err);
     if (status != TDC_OK) release_held(held);
     return status;
+}
+
+bool has_ending(const char *text, const char *ending)
+{
+    size_t length = strlen(text), tail = strlen(ending);
+    return length >= tail && strcasecmp(text + length - tail, ending) == 0;
 }
 
 void slashes_to_dots(char *key)

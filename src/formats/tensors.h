@@ -30,9 +30,15 @@ tdc_status size_of_array(tdc_dtype dtype, const tdc_shape *shape, int64_t *bytes
 /* Fails if `dtype` is bool and a byte is neither 0 nor 1. */
 tdc_status check_bools(tdc_dtype dtype, const void *data, int64_t count, tdc_error *err);
 
+/* Some of `bytes`. They share its reference, and hold none of their own. */
+tdc_tensor part_of_bytes(const tdc_tensor *bytes, int64_t first, int64_t count);
+
 /* Add a leaf that shares `bytes`, which must be just enough for the dtype and shape of `layout`. */
 tdc_status add_mapped(tdc_dict *dict, const char *key, const tdc_tensor *bytes, tdc_memory layout,
                       tdc_error *err);
+
+/* In either case of letters. */
+bool has_ending(const char *text, const char *ending);
 
 void slashes_to_dots(char *key);
 

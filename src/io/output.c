@@ -48,7 +48,7 @@ static int create_draft(tdc_output *output, const char *path, mode_t mode)
     snprintf(name, sizeof name, ".tdchain-%016" PRIx64 ".tmp", random);
     memcpy(output->draft, output->target, sizeof output->draft);
     if (!step_to(output->draft, name)) return -1;
-    return open(output->draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    return open(output->draft, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 }
 
 /* The draft takes the old file's owner and permissions, as far as the system lets it. */

@@ -27,7 +27,9 @@ class Apply(Case):
     def test_a_long_file_gives_one_result_in_windows_or_whole(self):
         steps = 150_000
         rewards = tensor("F64", [steps, 1], range(steps))
-        source = self.file({"next.reward": rewards, "next.done": tensor("BOOL", [steps, 1], [0] * steps)}, batch_size=[steps])
+        source = self.file(
+            {"next.reward": rewards, "next.done": tensor("BOOL", [steps, 1], [0] * steps)}, batch_size=[steps]
+        )
         doubled = self.apply(self.chain("RewardScaling: {in_keys: [next.reward], loc: 0, scale: 2}"), source)
         self.assertTrue(doubled["next.reward"] == list(range(0, 2 * steps, 2)))
         self.assertEqual(self.apply(self.chain("RewardSum"), source)["next.episode_reward"][-1], sum(range(steps)))

@@ -24,6 +24,16 @@ class Convert(Case):
                 self.assertTrue(check.parse(self.out.read_bytes())[1]["a.b"] == wide)
                 self.assertEqual(metadata_of(self.out)["names"], names)
 
+    def test_many_envs_before_time_come_back_from_many_windows(self):
+        envs, steps = 64, 5
+        small = check.Tensor("I32", [envs, steps], array.array("i", range(envs * steps)).tobytes())
+        large = check.Tensor("U8", [envs, steps, 130_001], os.urandom(envs * steps * 130_001))
+        source = self.file({"small": small, "large": large}, batch_size=[envs, steps])
+        for middle in ("middle.npz", "middle/"):
+            self.succeeds("convert", source, "-o", middle)
+            self.succeeds("convert", middle, "-o", self.out)
+            self.assertTrue(check.parse(self.out.read_bytes())[1] == {"small": small, "large": large})
+
     def test_choosing_envs_and_steps(self):
         self.succeeds("convert", self.grid(), "-o", self.out, "--envs=-1,0:1", "--steps", "1:-1")
         self.assertEqual(values_of(self.out), {"x": [21, 22, 1, 2]})
@@ -38,6 +48,10 @@ class Convert(Case):
     def test_csv_keeps_keys_as_text_and_the_inputs_numbering(self):
         table = self.succeeds("convert", self.grid('=A1,"'), "-o/dev/stdout", "--to=csv", "--envs=2", "--steps=2:")
         self.assertEqual(table, 'step,env,"\'=A1,"""\n2,2,22\n3,2,23\n')
+
+    def test_no_nan_has_a_sign_in_csv(self):
+        source = self.file({"x": tensor("F32", [1], [-float("nan")])}, batch_size=[1])
+        self.assertEqual(self.succeeds("convert", source, "-o/dev/stdout", "--to=csv"), 'step,env,"x"\n0,0,nan\n')
 
     def test_safetensors_to_a_pipe(self):
         self.succeeds("convert", self.grid(), "-o", self.out)

@@ -3,7 +3,7 @@
 import json
 import shutil
 
-from support import ROOT, Case, metadata_of, values_of
+from support import ROOT, Case, metadata_of, tensor, values_of
 
 FIXTURES = ROOT / "tests" / "fixtures" / "formats"
 
@@ -31,6 +31,14 @@ class Strangers(Formats):
         ):
             (self.folder / name).write_bytes(start)
             self.refuses(self.folder / name, kind)
+
+    def test_a_chain_in_the_place_of_the_input(self):
+        self.fails("replay", self.rollout(), self.chain(), saying=["the chain comes first"], status=2)
+
+    def test_a_key_cannot_steer_the_terminal(self):
+        source = self.file({"a\x1b[2J\nb": tensor("U8", [1], [0])})
+        self.assertIn("a?[2J?b", self.succeeds("inspect", source))
+        self.fails("convert", source, "-o", self.out, "--keys", "c", saying=["a?[2J?b"])
 
     def test_hdf5_is_not_written_as_something_else(self):
         self.fails("replay", self.chain(), self.rollout(), "-o", self.folder / "out.h5", saying=["only read"])
@@ -132,6 +140,10 @@ class Hdf5(Formats):
     def test_timeouts_end_episodes_too(self):
         out = self.replay(self.chain("RewardSum"), FIXTURES / "d4rl.hdf5")
         self.assertEqual(out["next.episode_reward"], [10, 30, 30, 70, 50])
+
+    def test_every_kind_of_storage_after_a_user_block(self):
+        out = self.read("storage.hdf5", "--batch-dims", "1")
+        self.assertEqual(out, {"plain": [0, 1, 2], "big": [0, 1, 2], "packed": [0, 1, 2], "unwritten": [7, 7, 7]})
 
     def test_no_other_file_is_opened(self):
         for name in ("link.hdf5", "external.hdf5", "virtual.hdf5"):

@@ -101,7 +101,9 @@ class Recording(Case):
         first, second = (self.run_folder / f"0000000{n}.safetensors" for n in (0, 1))
         whole = second.read_bytes()
         second.write_bytes(whole[:-1])
-        self.fails("replay", self.run_folder, "-o", self.out, saying=[second.name, "cut off", "the first 2 steps replay"])
+        self.fails(
+            "replay", self.run_folder, "-o", self.out, saying=[second.name, "cut off", "the first 2 steps replay"]
+        )
         second.write_bytes(whole)
         self.edit(second.name, struct.pack("<3q", 5, 0, 0), struct.pack("<3q", 3, 0, 0))
         self.fails("replay", self.run_folder, saying=[second.name, "do not match"])

@@ -65,6 +65,11 @@ def write_hdf5():
         file["timeouts"] = np.array([0.0, 0, 0, 1, 0, 0])
         file["infos/qpos"] = np.arange(6, dtype="u1")
         file["metadata/weights"] = np.zeros(2)
+    with h5py.File(OUT / "storage.hdf5", "w", userblock_size=512) as file:
+        file["plain"] = np.arange(3, dtype="<f4")
+        file["big"] = np.arange(3, dtype=">f4")
+        file.create_dataset("packed", data=np.arange(3), compression="gzip")
+        file.create_dataset("unwritten", (3,), "f4", fillvalue=7)
     with h5py.File(OUT / "link.hdf5", "w") as file:
         file["rewards"] = h5py.ExternalLink("d4rl.hdf5", "rewards")
     with h5py.File(OUT / "external.hdf5", "w") as file:

@@ -163,19 +163,20 @@ static void print_differences(const diff *d)
     const comparison *c = d->first;
     if (c)
         printf("first difference: %s%s at step %" PRId64 ", env %" PRId64 ": %s in A, %s in B\n",
-               c->key, c->found.index.rank ? tdc_shape_label(&c->found.index).text : "",
-               c->found.step, c->found.env,
-               label_exact(c->found.values[0], c->sides[0]->dtype).text,
+               cli_printable(c->key).text,
+               c->found.index.rank ? tdc_shape_label(&c->found.index).text : "", c->found.step,
+               c->found.env, label_exact(c->found.values[0], c->sides[0]->dtype).text,
                label_exact(c->found.values[1], c->sides[1]->dtype).text);
     if (a->steps != b->steps)
         printf("steps: %" PRId64 " in A, %" PRId64 " in B\n", a->steps, b->steps);
     for (c = d->keys; c < d->keys + d->num_keys; c++)
         if (c->mismatch)
-            printf("  %s: %s in A, %s in B\n", c->key, layout_of(c->sides[0]).text,
-                   layout_of(c->sides[1]).text);
+            printf("  %s: %s in A, %s in B\n", cli_printable(c->key).text,
+                   layout_of(c->sides[0]).text, layout_of(c->sides[1]).text);
         else if (c->found.count)
-            printf("  %s: %" PRId64 " different, by up to %s, from step %" PRId64 "\n", c->key,
-                   c->found.count, label_brief((double)c->found.largest).text, c->found.step);
+            printf("  %s: %" PRId64 " different, by up to %s, from step %" PRId64 "\n",
+                   cli_printable(c->key).text, c->found.count,
+                   label_brief((double)c->found.largest).text, c->found.step);
 }
 
 static json_t *json_of_comparison(const comparison *c)

@@ -87,7 +87,8 @@ static void print_tree(const inspection *p)
            "shape", "min", "max", "mean", "std", "nan", "inf");
     for (size_t i = 0; i < p->keys->count; i++) {
         const summary *s = &p->summaries[i];
-        print_branch(leaves[i].key, i ? leaves[i - 1].key : "", width);
+        print_branch(cli_printable(leaves[i].key).text,
+                     cli_printable(i ? leaves[i - 1].key : "").text, width);
         printf("  %-8s  %-*s", tdc_dtype_name(leaves[i].tensor->dtype), shape_width,
                tdc_shape_label(&leaves[i].tensor->shape).text);
         double columns[] = {s->low, s->high, s->mean, summary_deviation(s)};

@@ -76,8 +76,8 @@ static tdc_status summarise(const tdc_chain *chain, int64_t steps, int64_t episo
     printf("steps: %" PRId64 "\nenvs: %" PRId64 "\nepisodes ended: %" PRId64 "\neach step gives:\n",
            steps, tdc_chain_ended(chain)->numel, episodes);
     for (const tdc_leaf *leaf = flat->sorted; leaf < flat->sorted + flat->count; leaf++)
-        printf("  %-24s %s %s\n", leaf->key, tdc_dtype_name(leaf->tensor->dtype),
-               tdc_shape_label(&leaf->tensor->shape).text);
+        printf("  %-24s %s %s\n", cli_printable(leaf->key).text,
+               tdc_dtype_name(leaf->tensor->dtype), tdc_shape_label(&leaf->tensor->shape).text);
     return TDC_OK;
 }
 

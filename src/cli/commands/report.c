@@ -48,7 +48,8 @@ static tdc_status follow_episodes(ledger *book, const rollout *r, tdc_error *err
         const char *key = playback_key(book->keys[i], &is_next);
         signals[i] = tdc_dict_get(is_next ? r->step.dict : r->reset.dict, key);
     }
-    for (int i = 0; i < NUM_SIGNALS; i++) TDC_TRY(numbers_read(&book->signals[i], signals[i], err));
+    for (int i = 0; i < NUM_SIGNALS; i++)
+        TDC_TRY(numbers_read_doubles(&book->signals[i], signals[i], err));
     return ledger_enter(book, 1, err);
 }
 
@@ -119,7 +120,7 @@ static tdc_status watch(void *context, tdc_error *err)
     for (key_findings *k = f->keys; k < f->keys + f->num_keys; k++)
         for (int side = 0; side < NUM_SIDES; side++) {
             const tdc_dict *dict = side_of(&p->play, side, k->is_action);
-            TDC_TRY(numbers_read(&p->scratch, tdc_dict_get(dict, k->key), err));
+            TDC_TRY(numbers_read_doubles(&p->scratch, tdc_dict_get(dict, k->key), err));
             if (p->knows_ranges)
                 histogram_add(&k->sides[side].values, &p->scratch);
             else

@@ -207,8 +207,8 @@ static tdc_status print_taps(trace *t, tdc_error *err)
     tdc_tap tap;
     int width = 0;
     for (size_t i = 0; tdc_chain_tap(chain, i, &tap); i++) width = widen(width, name_of(&tap).text);
-    printf("%s%s at step %" PRId64 ", env %" PRId64 "\n", t->when.is_next ? "next." : "", t->key,
-           t->when.step, t->env);
+    printf("%s%s at step %" PRId64 ", env %" PRId64 "\n", t->when.is_next ? "next." : "",
+           cli_printable(t->key).text, t->when.step, t->env);
     tdc_tensor value, before = {0};
     for (size_t i = 0; tdc_chain_tap(chain, i, &tap); i++, before = value) {
         TDC_TRY(read_tap(t, &tap, &value, err));
@@ -236,7 +236,7 @@ static tdc_status print_trace(trace *t, tdc_error *err)
     if (t->searching && tdc_chain_tap(t->play.chain, t->culprit, &tap))
         printf("first %s: step %" PRId64 ", env %" PRId64 ", %s%s%s, %s %s\n%s",
                label_brief(t->found).text, t->when.step, t->env, t->when.is_next ? "next." : "",
-               t->key, t->index.rank ? tdc_shape_label(&t->index).text : "",
+               cli_printable(t->key).text, t->index.rank ? tdc_shape_label(&t->index).text : "",
                tap.transform ? "made by" : "already in the", name_of(&tap).text,
                t->is_action ? "" : "\n");
     return t->is_action ? TDC_OK : print_taps(t, err);

@@ -42,27 +42,27 @@ static tdc_status find_keys(ledger *book, const source *in, const char *reward, 
     return find_reward(in, &book->keys[REWARD_SIGNAL], err);
 }
 
-/* One signal of the steps at hand. An env may have several, such as one for each agent. */
-typedef struct signal_rows {
-    const numbers *values;
-    int64_t width;
-} signal_rows;
-
-static inline double sum_of(const signal_rows *signal, int64_t cell)
+/* A number for each of the `cells`, or NULL. An env may have several, such as one for each agent,
+ * and they are summed in place. */
+static const double *one_each(numbers *signal, int64_t cells)
 {
-    double sum = 0;
-    for (int64_t i = cell * signal->width; i < (cell + 1) * signal->width; i++)
-        sum += numbers_at(signal->values, i);
-    return sum;
+    double *values = signal->data;
+    int64_t width = signal->count / cells;
+    for (int64_t cell = 0; width > 1 && cell < cells; cell++) {
+        double sum = 0;
+        for (int64_t i = 0; i < width; i++) sum += values[cell * width + i];
+        values[cell] = sum;
+    }
+    return width ? values : NULL;
 }
 
-static ending ending_of(const signal_rows *rows, int64_t cell)
+static ending ending_of(const double *const *signals, int64_t cell)
 {
-    if (rows[DONE].width && sum_of(&rows[DONE], cell) == 0) return UNFINISHED;
-    if (sum_of(&rows[TERMINATED], cell) != 0) return TERMINATED;
-    if (sum_of(&rows[TRUNCATED], cell) != 0) return TRUNCATED;
-    if (!rows[DONE].width) return UNFINISHED;
-    return rows[TRUNCATED].width && !rows[TERMINATED].width ? TERMINATED : DONE;
+    const double *terminated = signals[TERMINATED], *truncated = signals[TRUNCATED];
+    if (terminated && terminated[cell] != 0) return TERMINATED;
+    if (truncated && truncated[cell] != 0) return TRUNCATED;
+    if (!signals[DONE]) return UNFINISHED;
+    return truncated && !terminated ? TERMINATED : DONE;
 }
 
 static tdc_status close_episode(ledger *book, episode *e, ending how, tdc_error *err)
@@ -81,15 +81,19 @@ static tdc_status close_episode(ledger *book, episode *e, ending how, tdc_error 
 
 tdc_status ledger_enter(ledger *book, int64_t count, tdc_error *err)
 {
-    signal_rows rows[NUM_SIGNALS];
+    const double *signals[NUM_SIGNALS];
     for (int i = 0; i < NUM_SIGNALS; i++)
-        rows[i] = (signal_rows){&book->signals[i], book->signals[i].count / (count * book->envs)};
+        signals[i] = one_each(&book->signals[i], count * book->envs);
+    const double *stepped = signals[STEPPED_SIGNAL], *rewards = signals[REWARD_SIGNAL],
+                 *done = signals[DONE];
+    episode *first = book->running, *end = first + book->envs;
     for (int64_t cell = 0; count-- > 0; book->steps++)
-        for (episode *e = book->running; e < book->running + book->envs; e++, cell++) {
-            if (rows[STEPPED_SIGNAL].width && sum_of(&rows[STEPPED_SIGNAL], cell) == 0) continue;
+        for (episode *e = first; e < end; e++, cell++) {
+            if (stepped && stepped[cell] == 0) continue;
             if (!e->length++) e->start = book->steps;
-            e->total += sum_of(&rows[REWARD_SIGNAL], cell);
-            ending how = ending_of(rows, cell);
+            if (rewards) e->total += rewards[cell];
+            if (done && done[cell] == 0) continue;
+            ending how = ending_of(signals, cell);
             if (how != UNFINISHED) TDC_TRY(close_episode(book, e, how, err));
         }
     return TDC_OK;
@@ -101,7 +105,7 @@ static tdc_status read_signal(numbers *signal, const tdc_tensor *whole, int time
     tdc_tensor steps, rows;
     TDC_TRY(view_steps(whole, time_dim, first, count, &steps, err));
     TDC_TRY(view_moved(&steps, time_dim, 0, &rows, err));
-    return numbers_read(signal, &rows, err);
+    return numbers_read_doubles(signal, &rows, err);
 }
 
 static tdc_status enter_window(ledger *book, const tdc_dict *window, int time_dim, tdc_error *err)

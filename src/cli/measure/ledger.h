@@ -34,7 +34,7 @@ typedef struct ledger {
     summary lengths, returns; /* Of the finished episodes. */
 
     const char *keys[NUM_SIGNALS]; /* In the input; NULL for one that it lacks. */
-    numbers signals[NUM_SIGNALS];  /* Of some steps, with time first; empty if unknown. */
+    numbers signals[NUM_SIGNALS];  /* Doubles of some steps, time first; empty if unknown. */
     int64_t envs, steps;           /* The latter are those entered so far. */
     episode *running;
     char reward[TDC_MAX_KEY_BYTES + 1];

@@ -30,6 +30,11 @@ tdc_status numbers_read(numbers *n, const tdc_tensor *tensor, tdc_error *err)
     return read_as(n, tensor, true, err);
 }
 
+tdc_status numbers_read_doubles(numbers *n, const tdc_tensor *tensor, tdc_error *err)
+{
+    return read_as(n, tensor, false, err);
+}
+
 tdc_status view_env(const tdc_tensor *tensor, int batch_rank, int64_t env, tdc_tensor *view,
                     tdc_error *err)
 {
@@ -91,8 +96,8 @@ static void merge(summary *s, const summary *part)
     s->nan += part->nan;
     s->infinite += part->infinite;
     if (!part->finite) return;
-    s->low = s->finite ? fmin(s->low, part->low) : part->low;
-    s->high = s->finite ? fmax(s->high, part->high) : part->high;
+    s->low = s->finite && s->low < part->low ? s->low : part->low;
+    s->high = s->finite && s->high > part->high ? s->high : part->high;
     double before = (double)s->finite, shift = part->mean - s->mean;
     s->finite += part->finite;
     double move = shift * ((double)part->finite / (double)s->finite);
@@ -167,14 +172,15 @@ void summary_add(summary *s, const numbers *n)
 
 void summary_add_one(summary *s, double value)
 {
-    summary_add(s, &(numbers){&value, 1, .dtype = TDC_F64});
+    merge(s, &(summary){isfinite(value) != 0, isnan(value) != 0, isinf(value) != 0, value, value,
+                        value});
 }
 
 tdc_status summary_add_tensor(summary *s, const tdc_tensor *tensor, numbers *scratch,
                               tdc_error *err)
 {
     if (tensor->numel <= PIECE_ELEMENTS) {
-        TDC_TRY(read_as(scratch, tensor, false, err));
+        TDC_TRY(numbers_read_doubles(scratch, tensor, err));
         summary_add(s, scratch);
         return TDC_OK;
     }

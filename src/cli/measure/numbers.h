@@ -15,6 +15,9 @@ typedef struct numbers {
 
 /* Read `tensor`, of any strides and device, in row-major order. NULL gives no numbers. */
 tdc_status numbers_read(numbers *n, const tdc_tensor *tensor, tdc_error *err);
+
+/* Likewise, but whatever the dtype, `data` is then doubles. */
+tdc_status numbers_read_doubles(numbers *n, const tdc_tensor *tensor, tdc_error *err);
 void numbers_free(numbers *n);
 
 /* A long double holds every 64-bit integer too. */

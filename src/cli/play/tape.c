@@ -4,7 +4,7 @@
 #include <string.h>
 
 static tdc_status add_tracks(tape_group *group, const tdc_leaf *leaves, size_t count,
-                             int64_t capacity, tdc_error *err)
+                             int64_t capacity, int64_t gap_bytes, tdc_error *err)
 {
     group->tracks = calloc(count + 1, sizeof *group->tracks);
     if (!group->tracks) return NO_MEMORY(err);
@@ -15,7 +15,8 @@ static tdc_status add_tracks(tape_group *group, const tdc_leaf *leaves, size_t c
             return TDC_FAIL(err, TDC_ERR_LAYOUT,
                             "the output \"%s\" has %d dims, the limit, and none is left for time",
                             leaf->key, TDC_MAX_RANK);
-        tdc_shape shape = TDC_SHAPE(capacity, (int64_t)tdc_tensor_size_bytes(leaf->tensor));
+        tdc_shape shape =
+            TDC_SHAPE(capacity, (int64_t)tdc_tensor_size_bytes(leaf->tensor) + gap_bytes);
         TDC_TRY(tdc_tensor_zeros(&track->bytes, TDC_U8, shape, (tdc_device){0}, err));
     }
     return TDC_OK;
@@ -31,9 +32,12 @@ tdc_status tape_create(tape *t, const rollout *r, tdc_error *err)
     for (size_t i = 0; i < next->count; i++)
         step_bytes += 2 * (int64_t)tdc_tensor_size_bytes(next->sorted[i].tensor);
     t->capacity = source_steps_in_window(&r->input, step_bytes);
-    TDC_TRY(add_tracks(&t->root, root->sorted, root->count, t->capacity, err));
-    TDC_TRY(add_tracks(&t->next, next->sorted, next->count, t->capacity, err));
-    return add_tracks(&t->ended, &(tdc_leaf){"ended", tdc_chain_ended(r->chain)}, 1, t->capacity,
+    /* Where envs come before time, the rows are read across. A power of two apart, they would all
+     * want the same few places in the cache. */
+    int64_t gap_bytes = r->input.time_dim > 0 && r->envs > 1 ? 64 : 0;
+    TDC_TRY(add_tracks(&t->root, root->sorted, root->count, t->capacity, gap_bytes, err));
+    TDC_TRY(add_tracks(&t->next, next->sorted, next->count, t->capacity, gap_bytes, err));
+    return add_tracks(&t->ended, &(tdc_leaf){"ended", tdc_chain_ended(r->chain)}, 1, t->capacity, 0,
                       err);
 }
 
@@ -61,10 +65,9 @@ tdc_status tape_record(tape_group *group, tdc_error *err)
     for (const tape_track *track = group->tracks; track < group->tracks + group->count; track++) {
         const tdc_tensor *output = track->output;
         if (!output->numel) continue;
-        int64_t size = track->bytes.shape.dims[1];
-        char *row = (char *)track->bytes.data + group->row * size;
+        char *row = (char *)track->bytes.data + group->row * track->bytes.shape.dims[1];
         if (!tdc_tensor_is_cuda(output)) {
-            memcpy(row, output->data, (size_t)size);
+            memcpy(row, output->data, tdc_tensor_size_bytes(output));
             continue;
         }
         tdc_tensor slot;
@@ -97,7 +100,8 @@ static tdc_status view_group(const tape_group *group, int time_dim, tdc_dict *vi
         tdc_memory memory = {track->bytes.data, output->dtype, output->shape, output->shape};
         memcpy(memory.strides.dims, output->strides, sizeof memory.strides.dims);
         insert(&memory.shape, time_dim, tdc_dict_batch_size(view)->dims[time_dim]);
-        insert(&memory.strides, time_dim, output->numel);
+        insert(&memory.strides, time_dim,
+               track->bytes.shape.dims[1] / tdc_dtype_size(output->dtype));
         TDC_TRY(tdc_dict_wrap(view, track->key, &memory, err));
     }
     return TDC_OK;

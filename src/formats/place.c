@@ -1,0 +1,98 @@
+/* Writing a window into its place in a dense array. Each index of the dims before time has a piece
+ * of its own there. */
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "disk.h"
+
+enum { SMALL_PIECE_BYTES = 8 << 10 }; /* The system call then costs more than the bytes. */
+
+typedef struct mapped_array {
+    char *start, *values; /* The former is MAP_FAILED where mapping was tried in vain. */
+    size_t size_bytes;
+} mapped_array;
+
+/* The room is taken first, since a full disk would be a signal in a mapping and not an error. */
+static void map_array(mapped_array *m, int file, int64_t offset, int64_t size_bytes)
+{
+    int64_t before = offset % sysconf(_SC_PAGESIZE);
+    *m = (mapped_array){MAP_FAILED, .size_bytes = (size_t)(before + size_bytes)};
+    if (fallocate(file, 0, offset, size_bytes)) return;
+    m->start = mmap(NULL, m->size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, offset - before);
+    if (m->start != MAP_FAILED) m->values = m->start + before;
+}
+
+/* The whole array of the key number `index`, or NULL if it cannot be mapped. */
+static char *mapped_values(sink *k, size_t index, int file)
+{
+    if (!k->mapped && !(k->mapped = calloc(k->flat->count, sizeof *k->mapped))) return NULL;
+    if (!k->mapped[index].start)
+        map_array(&k->mapped[index], file, k->offsets[index],
+                  (int64_t)tdc_tensor_size_bytes(k->flat->sorted[index].tensor));
+    return k->mapped[index].values;
+}
+
+void sink_unmap(sink *k)
+{
+    for (size_t i = 0; k->mapped && i < k->flat->count; i++)
+        if (k->mapped[i].values) munmap(k->mapped[i].start, k->mapped[i].size_bytes);
+    free(k->mapped);
+}
+
+static tdc_status copy_into(const sink *k, const tdc_memory *array, const tdc_tensor *steps,
+                            tdc_error *err)
+{
+    int dim = k->options.time_dim;
+    tdc_tensor whole, slot;
+    TDC_TRY(tdc_tensor_wrap(&whole, array, err));
+    TDC_TRY(view_steps(&whole, dim, k->written, steps->shape.dims[dim], &slot, err));
+    return tdc_tensor_copy(&slot, steps, err);
+}
+
+/* `steps` itself if it can be written as it is, or else a copy in the sink's buffer. */
+static tdc_status make_dense(sink *k, const tdc_tensor *steps, const char **bytes, tdc_error *err)
+{
+    *bytes = steps->data;
+    if (steps->contiguous && !tdc_tensor_is_cuda(steps)) return TDC_OK;
+    int64_t size = (int64_t)tdc_tensor_size_bytes(steps);
+    if (k->dense.numel < size) {
+        tdc_tensor_release(&k->dense);
+        TDC_TRY(tdc_tensor_zeros(&k->dense, TDC_U8, TDC_SHAPE(size), (tdc_device){0}, err));
+    }
+    tdc_tensor dense;
+    *bytes = k->dense.data;
+    TDC_TRY(tdc_tensor_wrap(&dense, &(tdc_memory){k->dense.data, steps->dtype, steps->shape}, err));
+    return tdc_tensor_copy(&dense, steps, err);
+}
+
+tdc_status sink_place(sink *k, const tdc_dict *window, size_t index, int file, tdc_error *err)
+{
+    const tdc_tensor *steps = tdc_dict_get(window, k->flat->sorted[index].key);
+    if (!steps->numel) return TDC_OK;
+    int time_dim = k->options.time_dim;
+    int64_t count = sink_steps_of(k, window), pieces = 1;
+    for (int d = 0; d < time_dim && count < k->options.steps; d++) pieces *= steps->shape.dims[d];
+    int64_t piece_bytes = (int64_t)tdc_tensor_size_bytes(steps) / pieces;
+    char *values =
+        pieces > 1 && piece_bytes < SMALL_PIECE_BYTES ? mapped_values(k, index, file) : NULL;
+    if (values)
+        return copy_into(k,
+                         &(tdc_memory){values, steps->dtype, k->flat->sorted[index].tensor->shape},
+                         steps, err);
+    const char *bytes;
+    TDC_TRY(make_dense(k, steps, &bytes, err));
+    for (int64_t i = 0; i < pieces; i++) {
+        int64_t offset = piece_bytes / count * (i * k->options.steps + k->written);
+        TDC_TRY(
+            write_at(file, bytes + i * piece_bytes, piece_bytes, k->offsets[index] + offset, err));
+    }
+    return TDC_OK;
+}
+
+tdc_status sink_place_all(sink *k, const tdc_dict *window, int file, tdc_error *err)
+{
+    for (size_t i = 0; i < k->flat->count; i++) TDC_TRY(sink_place(k, window, i, file, err));
+    return TDC_OK;
+}
