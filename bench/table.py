@@ -13,7 +13,7 @@ from pathlib import Path
 
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
-from all import dictionary, planning, python_calls, scaling, transforms
+from all import dictionary, files, planning, python_calls, scaling, transforms
 from all.case import INTERFACES, Case
 from all.measure import Result, measure
 from all.native import ISAS, Build
@@ -26,6 +26,7 @@ FAMILIES: list[Callable[[Build], Iterable[Case]]] = [
     python_calls.cases,
     planning.cases,
     scaling.cases,
+    files.cases,
 ]
 
 

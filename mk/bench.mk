@@ -39,5 +39,5 @@ $(BUILD)/bench/all.so: $(TABLE_OBJECTS) $(BUILD)/libtdchain.so
 
 bench-all-files: $(BUILD)/tdchain $(BUILD)/bench/all.so python
 
-bench-all: bench-all-files $(call venv,tests/oracle/requirements.txt)
-	@$(call python,tests/oracle/requirements.txt) -B bench/table.py --build $(BUILD) $(BENCH_FLAGS)
+bench-all: bench-all-files $(call venv,tests/formats/requirements.txt)
+	@$(call python,tests/formats/requirements.txt) -B bench/table.py --build $(BUILD) $(BENCH_FLAGS)

@@ -32,3 +32,10 @@ $(BUILD)/formats-in-use: formats-setting
 
 $(BUILD)/tdchain: $(CLI_OBJECTS) $(BUILD)/libtdchain.a
 	$(LINK) $^ $(TDC_LIBS) $(CLI_LIBS) -o $@
+
+# For the rows of bench-all that time files and commands.
+$(BUILD)/bench/commands.so: $(BUILD)/obj/bench/commands.o $(filter-out %/main.o,$(CLI_OBJECTS)) $(BUILD)/libtdchain.so
+	@mkdir -p $(@D)
+	$(LINK) -shared $(filter %.o,$^) -L$(BUILD) -ltdchain -Wl,-rpath,'$$ORIGIN/..' $(TDC_LIBS) $(CLI_LIBS) -o $@
+
+bench-all-files: $(BUILD)/bench/commands.so $(BUILD)/examples/cartpole

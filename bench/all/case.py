@@ -38,6 +38,8 @@ class Case:
     held_to_floor: bool = False
     """It is memory-bound, and its batch is large."""
     most_ns: float | None = None
+    best_isa_only: bool = False
+    """Kernels are a small part of it."""
     tenth: Maker | None = None
     """The job of "c" at a tenth of the size."""
     keep: Callable[[Path], str] | None = None

@@ -74,7 +74,7 @@ def measure(
 
     for interface, make in case.ours.items():
         if interface == "c" and interface in interfaces:
-            for isa in isas:
+            for isa in isas[:1] if case.best_isa_only else isas:
                 time(isa, make, isa)
         elif interface in interfaces:
             time(interface, make, isas[0])
