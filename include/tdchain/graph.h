@@ -362,6 +362,9 @@ TDC_API tdc_value tdc_state_update(tdc_value state, tdc_value next);
  * has `padding` in place of those before its first. The frames are kept under `key`. */
 TDC_API tdc_value tdc_history(tdc_value frame, tdc_value padding, int64_t length, const char *key);
 
+/** The oldest frame alone of a history of `delay` + 1, at a cost that does not grow with it. */
+TDC_API tdc_value tdc_delayed(tdc_value frame, tdc_value padding, int64_t delay, const char *key);
+
 /** Running moments, as states: the first two int64 and the others float64. */
 typedef struct tdc_tally_states {
     tdc_value count, skipped, weight, mean, variance;

@@ -23,6 +23,19 @@ static tdc_value reduce_in_pieces(tdc_op op, tdc_value x, int dim)
     return tdc_reshape(tdc_reduce(op, tdc_concat(parts, 2, 1), 1), result);
 }
 
+/* A few short slices are better combined pointwise, which takes many envs at once. */
+enum { FEW_SLICES = 4, SHORT_SLICE = 16 };
+
+static tdc_value reduce_pointwise(tdc_op op, tdc_value x, int dim)
+{
+    tdc_value total = tdc_slice(x, dim, 0, 1, 1);
+    for (int64_t i = 1; i < x->shape.dims[dim] && total; i++) {
+        tdc_value args[] = {total, tdc_slice(x, dim, i, 1, 1)};
+        total = tdc_node_map((int)op, x->dtype, args, 2);
+    }
+    return total;
+}
+
 static tdc_dtype reduced_dtype(tdc_op op, tdc_dtype dtype)
 {
     if (op == TDC_OP_AND || op == TDC_OP_OR) return TDC_BOOL;
@@ -51,6 +64,9 @@ tdc_value tdc_reduce(tdc_op op, tdc_value x, int dim)
     x = tdc_cast(x, node.dtype);
     if (!x || size == 1) return x;
     if (size > 4 * (int64_t)PIECE && node.dtype != TDC_BOOL) return reduce_in_pieces(op, x, dim);
+    tdc_shape inner = tdc_shape_part(&x->shape, dim + 1, x->shape.rank - dim - 1);
+    if (size <= FEW_SLICES && tdc_shape_numel(&inner) < SHORT_SLICE && op != TDC_OP_OR)
+        return reduce_pointwise(op, x, dim);
     node.args = &x;
     node.num_args = 1;
     return tdc_node_add(graph, node);

@@ -50,9 +50,11 @@ void tdc_refuse_where(tdc_value bad, const char *message)
 /* `numbers` is the record, or its copy on the host. */
 static tdc_status report(tdc_binding *binding, const int64_t *numbers, tdc_error *err)
 {
+    /* All are zero if the first is, and each is like the next. */
+    size_t others = (size_t)(binding->rows - 1) * sizeof *numbers;
+    if (!binding->rows || (!numbers[0] && memcmp(numbers, numbers + 1, others) == 0)) return TDC_OK;
     int64_t env = 0;
-    while (env < binding->rows && !numbers[env]) env++;
-    if (env == binding->rows) return TDC_OK;
+    while (!numbers[env]) env++;
     const char *message = binding->refusals.items[numbers[env] - 1];
     binding->failed = true;
     binding->started = false;

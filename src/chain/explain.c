@@ -53,7 +53,7 @@ static void explain_stage(FILE *out, bool on_cuda, tdc_stage *stage)
         break;
     case TDC_HISTORY:
         fputs("history", out);
-        shape = TDC_SHAPE(stage->history.length,
+        shape = TDC_SHAPE(tdc_history_shown(&stage->history),
                           stage->history.frame_bytes / tdc_dtype_size(stage->history.to.dtype));
         break;
     case TDC_REDUCE:

@@ -136,7 +136,8 @@ static tdc_access lower_history(tdc_draft *draft, tdc_value value)
 {
     tdc_value frame = value->args[0];
     tdc_history_stage history = {.frame = place_dense(draft, frame),
-                                 .length = value->shape.dims[0]};
+                                 .length = value->args[1]->shape.dims[0] + 1,
+                                 .oldest_only = value->shape.dims[0] == 1};
     history.ring = place(draft, value->args[1]);
     history.head = place(draft, value->args[2]);
     history.to = add_temp(draft, value);

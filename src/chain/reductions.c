@@ -83,6 +83,11 @@ tdc_value tdc_weighted_sum(tdc_value x, int dim, const double *weights)
 {
     if (!x || !tdc_node_has_dim(x, dim, x->shape.rank)) return NULL;
     int64_t size = x->shape.dims[dim];
+    /* Filters are for images. Along a line of floats, a reduction is the faster. */
+    if (dim == x->shape.rank - 1 && x->dtype >= TDC_F32 && size > 0) {
+        if (weights) x = tdc_mul(x, tdc_numbers(x->graph, &(tdc_array){TDC_SHAPE(size), weights}));
+        return tdc_reduce(TDC_OP_ADD, x, dim);
+    }
     int64_t *span = tdc_graph_alloc(x->graph, 2, sizeof *span);
     double *copy = tdc_graph_alloc(x->graph, (size_t)size, sizeof *copy);
     if (!span || !copy) return NULL;

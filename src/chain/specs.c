@@ -77,7 +77,7 @@ static tdc_range widened(tdc_range before, tdc_range after, tdc_dtype dtype)
     return after;
 }
 
-/* The state of `node`, if it is one, may come to hold the first elements of `value`. */
+/* The state of `node`, if it is one, may come to hold the first elements of `value`, over and over. */
 static void store(inquiry *q, tdc_value node, const tdc_bounds *value)
 {
     held *state = held_by(q, node);
@@ -92,7 +92,7 @@ static void store(inquiry *q, tdc_value node, const tdc_bounds *value)
     bool grew = q->round == 0 || after->kind != before->kind;
     for (int64_t i = 0; i < after->count; i++) {
         tdc_range old = tdc_bounds_at(before, i);
-        tdc_range range = tdc_range_hull(old, tdc_bounds_at(value, i));
+        tdc_range range = tdc_range_hull(old, tdc_bounds_at(value, i % value->count));
         grew |= !tdc_range_equal(range, old);
         after->ranges[i] = q->round > PATIENCE ? widened(old, range, node->dtype) : range;
     }

@@ -178,7 +178,9 @@ static tdc_value copy_of(tdc_value x)
                                              TDC_NODE_ARGS(x)});
 }
 
-tdc_value tdc_history(tdc_value frame, tdc_value padding, int64_t length, const char *key)
+/* The oldest `shown` of the last `length` frames, which is one or all. */
+static tdc_value remember(tdc_value frame, tdc_value padding, int64_t length, int64_t shown,
+                          const char *key)
 {
     if (!frame || !padding) return NULL;
     tdc_graph *graph = frame->graph;
@@ -199,7 +201,7 @@ tdc_value tdc_history(tdc_value frame, tdc_value padding, int64_t length, const 
             .dtype = frame->dtype,
             .shape = ring->shape,
             TDC_NODE_ARGS(frame, looking ? copy_of(ring) : ring, looking ? copy_of(head) : head)};
-        node.shape.dims[0] = length;
+        node.shape.dims[0] = shown;
         return tdc_node_add(graph, node);
     }
     /* Without a first frame there is still an old episode to forget. */
@@ -208,5 +210,15 @@ tdc_value tdc_history(tdc_value frame, tdc_value padding, int64_t length, const 
     tdc_value stack = tdc_concat((tdc_value[]){older, tdc_unsqueeze(frame, 0)}, 2, 0);
     tdc_state_update(ring, absent ? older : tdc_slice(stack, 0, 1, length - 1, 1));
     tdc_state_update(head, tdc_number(graph, 0));
-    return stack;
+    return tdc_slice(stack, 0, 0, shown, 1);
+}
+
+tdc_value tdc_history(tdc_value frame, tdc_value padding, int64_t length, const char *key)
+{
+    return remember(frame, padding, length, length, key);
+}
+
+tdc_value tdc_delayed(tdc_value frame, tdc_value padding, int64_t delay, const char *key)
+{
+    return tdc_reshape(remember(frame, padding, delay + 1, 1, key), tdc_value_shape(frame));
 }

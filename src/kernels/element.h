@@ -323,13 +323,15 @@ TDC_DEFINE_AFFINE(f64)
     TDC_NUMBER_REDUCTIONS(X, f64)                                                                  \
     X(MIN, u8) X(MAX, u8) X(AND, b8) X(OR, b8)
 
-/* A long dense line is dealt out to this many lanes for as long as each gets an element. The lanes
- * are then combined in order, and after them the rest. Any other line is one lane. */
-enum { TDC_REDUCE_LANES = 16 };
+/* A long dense line is dealt out to one of these numbers of lanes for as long as each gets an
+ * element. The lanes are then combined in order, and after them the rest. Any other line is one
+ * lane. */
+enum { TDC_REDUCE_LANES = 16, TDC_FEW_LANES = 4 };
 
 TDC_INLINE int64_t tdc_reduce_lanes(int64_t inputs, int64_t inner)
 {
-    return inner == 1 && inputs >= 4 * (int64_t)TDC_REDUCE_LANES ? TDC_REDUCE_LANES : 1;
+    if (inner > 1 || inputs < 2 * (int64_t)TDC_FEW_LANES) return 1;
+    return inputs < 8 * (int64_t)TDC_REDUCE_LANES ? TDC_FEW_LANES : TDC_REDUCE_LANES;
 }
 
 #define TDC_DEFINE_CARRY(T)                                                                        \

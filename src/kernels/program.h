@@ -93,11 +93,18 @@ typedef struct tdc_filter_stage {
 
 /* Everything is contiguous within a row. `ring` holds the `length - 1` frames before this one,
  * and the int64 `head` is the slot of the oldest. Write those to `to`, oldest first, and `frame`
- * after them; then put `frame` in the slot of the oldest and advance `head`. */
+ * after them, or with `oldest_only` just the first; then put `frame` in the slot of the oldest and
+ * advance `head`. */
 typedef struct tdc_history_stage {
     tdc_access to, frame, ring, head;
     int64_t length, frame_bytes;
+    bool oldest_only;
 } tdc_history_stage;
+
+static inline int64_t tdc_history_shown(const tdc_history_stage *history)
+{
+    return history->oldest_only ? 1 : history->length;
+}
 
 /* ---- Moments ---- */
 

@@ -34,8 +34,7 @@ static tdc_value delay(tdc_value x, const char *key, const void *arguments)
     if (!space) return NULL;
     x = tdc_cast(x, space->dtype);
     tdc_value padding = tdc_space_bound(tdc_value_graph(x), space, rest, space->dtype);
-    tdc_value frames = tdc_history(x, padding, p->delay + 1, space->key);
-    tdc_value oldest = tdc_reshape(tdc_slice(frames, 0, 0, 1, 1), tdc_value_shape(x));
+    tdc_value oldest = tdc_delayed(x, padding, p->delay, space->key);
     return p->keys.in_keys_inv.count && tdc_value_is_absent(x) ? x : oldest;
 }
 

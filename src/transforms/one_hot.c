@@ -1,5 +1,7 @@
 #include "transforms/spaces.h"
 
+enum { FEW_CLASSES = 32 };
+
 typedef struct params {
     tdc_key_map keys;
     tdc_array num_classes;
@@ -35,12 +37,28 @@ static const double *classes_of(tdc_graph *graph, const tdc_leaf_spec *space, co
     return classes;
 }
 
+/* Rows of an identity matrix, between two of zeros for whatever is out of range. */
+static tdc_value look_up(tdc_value index, int64_t classes, tdc_dtype dtype)
+{
+    tdc_graph *graph = tdc_value_graph(index);
+    double *rows = tdc_graph_alloc(graph, (size_t)((classes + 2) * classes), sizeof *rows);
+    if (!rows) return NULL;
+    for (int64_t i = 0; i < classes; i++) rows[(i + 1) * classes + i] = 1;
+    tdc_value all = tdc_numbers(graph, &(tdc_array){TDC_SHAPE(classes + 2, classes), rows});
+    tdc_shape shape = tdc_value_shape(index);
+    index = tdc_reshape(tdc_add(index, tdc_like(index, 1)), TDC_SHAPE(tdc_shape_numel(&shape)));
+    return tdc_gather(tdc_cast(all, dtype), 0, index);
+}
+
 /* The one-hots of `count` elements of the last dim, from `first`, joined. */
-static tdc_value encode(tdc_value x, int64_t first, int64_t count, int64_t classes)
+static tdc_value encode(tdc_value x, int64_t first, int64_t count, int64_t classes, tdc_dtype dtype)
 {
     tdc_shape shape = tdc_value_shape(x);
     tdc_value column = tdc_unsqueeze(tdc_slice(x, shape.rank - 1, first, count, 1), shape.rank);
-    tdc_value hot = tdc_binary(TDC_OP_EQ, column, tdc_iota(tdc_value_graph(x), classes));
+    tdc_value hot =
+        classes <= FEW_CLASSES
+            ? look_up(column, classes, dtype)
+            : tdc_cast(tdc_binary(TDC_OP_EQ, column, tdc_iota(tdc_value_graph(x), classes)), dtype);
     shape.dims[shape.rank - 1] = count * classes;
     return tdc_reshape(hot, shape);
 }
@@ -64,10 +82,10 @@ static tdc_value one_hot(tdc_value x, const char *key, const void *arguments)
     size_t runs = 0;
     for (int64_t first = 0, end = 1; first < count; end++) {
         if (end < count && classes[end] == classes[first]) continue;
-        parts[runs++] = encode(x, first, end - first, (int64_t)classes[first]);
+        parts[runs++] = encode(x, first, end - first, (int64_t)classes[first], p->dtype);
         first = end;
     }
-    return tdc_cast(tdc_concat(parts, runs, tdc_value_shape(x).rank - 1), p->dtype);
+    return tdc_concat(parts, runs, tdc_value_shape(x).rank - 1);
 }
 
 const tdc_transform tdc_one_hot_transform = {

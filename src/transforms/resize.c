@@ -121,6 +121,10 @@ static tdc_value resize_along(tdc_value x, int dim, int64_t outputs, int interpo
                        ? (grows ? weigh_pair : weigh_area)(inputs, outputs, o, &first[o], own)
                        : weigh(interpolation, inputs, scale, o, &first[o], own);
     }
+    if (interpolation >= NEAREST) {
+        for (int64_t o = 0; o < outputs; o++) weights[o] = (double)first[o];
+        return tdc_gather(x, dim, tdc_numbers(graph, &(tdc_array){TDC_SHAPE(outputs), weights}));
+    }
     return tdc_filter(x, dim, &(tdc_taps){outputs, most, first, count, weights});
 }
 
@@ -136,7 +140,8 @@ static tdc_value resize(tdc_value x, const char *key, const void *arguments)
     for (int axis = 0; axis < 2; axis++)
         y = resize_along(y, rows + axis, (int64_t)side(p, axis), p->interpolation, grows);
     tdc_dtype dtype = tdc_value_dtype(x);
-    if (y == x || tdc_dtype_is_float(dtype)) return tdc_cast(y, dtype);
+    if (y == x || p->interpolation >= NEAREST || tdc_dtype_is_float(dtype))
+        return tdc_cast(y, dtype);
     if (dtype == TDC_U8 && p->interpolation == AREA) {
         /* OpenCV rounds halves up where it halves an image or enlarges one. */
         bool halved = 2 * side(p, 0) == (double)shape.dims[rows] &&

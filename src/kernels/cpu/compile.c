@@ -7,6 +7,7 @@
 
 enum {
     BLOCK_BYTES = 24 << 10, /* What a block of rows touches, so that it stays in L1. */
+    STAGE_BYTES = 2 << 10,  /* Or this much for each stage, so that calls stay worth making. */
     LEAST_SPAN_ROWS = 256,
     MOST_SPANS = 64,
     SMALL_BYTES = 128 << 10, /* A whole run of this size stays in L2 without any blocks. */
@@ -100,7 +101,8 @@ static void compile_group(tdc_compiler *c, int32_t index, int64_t rows, int64_t 
 {
     tdc_cpu_executable *exe = c->exe;
     const tdc_group *group = &exe->program->groups[index];
-    int64_t fitting = exe->small ? rows : BLOCK_BYTES / tdc_most(group->row_bytes, 1);
+    int64_t bytes = tdc_most(BLOCK_BYTES, (int64_t)group->num_stages * STAGE_BYTES);
+    int64_t fitting = exe->small ? rows : bytes / tdc_most(group->row_bytes, 1);
     if (fitting > 16 && fitting < rows) fitting -= fitting % 16;
     exe->groups[index].block_rows = c->block_rows = tdc_most(tdc_least(fitting, rows), 1);
     tdc_compile_streams(exe, index);
@@ -254,6 +256,8 @@ tdc_status tdc_cpu_compile(tdc_engine *engine, const tdc_program *program, tdc_e
     }
     *out = (tdc_executable *)exe;
     tdc_cpu_rebind(*out);
+    TDC_EACH (s, exe->once)
+        s->call.kernel(&s->call, exe->fixed, s->lines, s->width, &(tdc_ahead){0});
     return TDC_OK;
 }
 

@@ -133,7 +133,10 @@ static int32_t as_dense(const mapper *m, const tdc_operand *operand, int32_t spa
     located spread = {tdc_compile_memory(m->c, count * tdc_dtype_size(dtype), &memory), dtype,
                       dense_spacing(m, dtype)};
     tdc_sized_call call = {move_call(m, spread, lying), tiling->max_lines, tiling->max_width};
-    (void)TDC_PUSH(&exe->arena, exe->before, call);
+    if (exe->program->buffers[operand->access.buffer].kind == TDC_BUFFER_CONSTANT)
+        (void)TDC_PUSH(&exe->arena, exe->once, call);
+    else
+        (void)TDC_PUSH(&exe->arena, exe->before, call);
     return spread.address;
 }
 

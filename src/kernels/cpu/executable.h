@@ -97,11 +97,11 @@ typedef struct tdc_cpu_executable {
     TDC_VECTOR(tdc_packed) packed;
     TDC_VECTOR(tdc_call) calls;
     TDC_VECTOR(tdc_stream) streams;
-    TDC_VECTOR(tdc_sized_call) before, after;
-    tdc_tiling *tilings;   /* For each stage. */
-    tdc_cpu_group *groups; /* For each group. */
-    tdc_cpu_pass *passes;  /* For each pass. */
-    char **at;             /* A table of addresses for each task, `at_stride` apart. */
+    TDC_VECTOR(tdc_sized_call) once, before, after; /* The first, when it is compiled. */
+    tdc_tiling *tilings;                            /* For each stage. */
+    tdc_cpu_group *groups;                          /* For each group. */
+    tdc_cpu_pass *passes;                           /* For each pass. */
+    char **at; /* A table of addresses for each task, `at_stride` apart. */
     int64_t at_stride;
     char *scratch; /* For each task: a tdc_ahead, registers, then local temps. */
     int64_t scratch_bytes;

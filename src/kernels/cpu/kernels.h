@@ -3,11 +3,10 @@
 #ifndef TDC_KERNELS_CPU_KERNELS_H
 #define TDC_KERNELS_CPU_KERNELS_H
 
-#include <string.h>
-
 #include "base/arena.h"
 #include "kernels/cpu/ahead.h"
 #include "kernels/cpu/isa.h"
+#include "kernels/cpu/short_copy.h"
 #include "kernels/program.h"
 
 typedef struct tdc_call tdc_call;
@@ -69,26 +68,5 @@ static inline int64_t tdc_span_doubles(const tdc_moments_stage *moments)
 
 TDC_DECLARE_FOR_ISAS(tdc_kernel, tdc_history_kernel);
 TDC_DECLARE_FOR_ISAS(tdc_kernel, tdc_standardise_kernel);
-
-/* Copy `size` bytes from each end, which is all of them when there are at most twice as many. */
-#define TDC_COPY_ENDS(size)                                                                        \
-    (memcpy(to, from, size), memcpy(to + bytes - (size), from + bytes - (size), size))
-
-/* memcpy of at least one byte, without the call when there are few. */
-static inline void tdc_copy_bytes(char *to, const char *from, int64_t bytes)
-{
-    if (bytes > 32)
-        memcpy(to, from, (size_t)bytes);
-    else if (bytes >= 16)
-        TDC_COPY_ENDS(16);
-    else if (bytes >= 8)
-        TDC_COPY_ENDS(8);
-    else if (bytes >= 4)
-        TDC_COPY_ENDS(4);
-    else if (bytes >= 2)
-        TDC_COPY_ENDS(2);
-    else
-        *to = *from;
-}
 
 #endif

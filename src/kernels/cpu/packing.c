@@ -23,7 +23,7 @@ static int64_t bytes_written(const tdc_stage *stage, const tdc_access *to)
     int64_t size = tdc_dtype_size(to->dtype);
     switch (stage->kind) {
     case TDC_MAP: return tdc_shape_numel(&stage->map.shape) * size;
-    case TDC_HISTORY: return stage->history.length * stage->history.frame_bytes;
+    case TDC_HISTORY: return tdc_history_shown(&stage->history) * stage->history.frame_bytes;
     case TDC_STANDARDISE: return stage->standardise.elements * size;
     default: return 0;
     }
@@ -100,56 +100,15 @@ void tdc_compile_packing(tdc_compiler *c, int32_t index)
 
 /* ---- Running ---- */
 
-/* One end of a copy of rows: those that are listed, or without a list the first ones. */
-typedef struct side {
-    char *data;
-    int64_t stride;
-    bool listed;
-} side;
-
-#define INLINE static inline __attribute__((always_inline))
-
-/* With `piece`, rows are copied as that many bytes from each end. */
-INLINE void copy_as(side a, side b, const int64_t *rows, int64_t count, int64_t bytes, size_t piece)
-{
-    for (int64_t i = 0; i < count; i++) {
-        char *to = a.data + (a.listed ? rows[i] : i) * a.stride;
-        const char *from = b.data + (b.listed ? rows[i] : i) * b.stride;
-        if (piece)
-            TDC_COPY_ENDS(piece);
-        else
-            memcpy(to, from, (size_t)bytes);
-    }
-}
-
-INLINE void copy(side to, side from, const int64_t *rows, int64_t count, int64_t bytes)
-{
-    if (bytes == 1)
-        copy_as(to, from, rows, count, 1, 0);
-    else if (bytes < 4)
-        copy_as(to, from, rows, count, bytes, 2);
-    else if (bytes == 4)
-        copy_as(to, from, rows, count, 4, 0);
-    else if (bytes < 8)
-        copy_as(to, from, rows, count, bytes, 4);
-    else if (bytes <= 16)
-        copy_as(to, from, rows, count, bytes, 8);
-    else if (bytes <= 32)
-        copy_as(to, from, rows, count, bytes, 16);
-    else if (bytes <= 64)
-        copy_as(to, from, rows, count, bytes, 32);
-    else
-        copy_as(to, from, rows, count, bytes, 0);
-}
-
 void tdc_pack(const tdc_cpu_executable *exe, const tdc_cpu_group *group, char *scratch,
               const int64_t *rows, int64_t count)
 {
     for (int32_t i = group->packed.first; i < group->packed.end; i++) {
         const tdc_packed *p = &exe->packed.items[i];
         if (p->brought)
-            copy((side){scratch + p->offset, p->stride},
-                 (side){exe->bases.items[p->base], p->stride, true}, rows, count, p->bytes);
+            tdc_copy_lines((tdc_lines){scratch + p->offset, p->stride},
+                           (tdc_lines){exe->bases.items[p->base], p->stride, true}, rows, count,
+                           p->bytes);
     }
 }
 
@@ -159,20 +118,22 @@ void tdc_unpack(const tdc_cpu_executable *exe, const tdc_cpu_group *group, const
     for (int32_t i = group->packed.first; i < group->packed.end; i++) {
         const tdc_packed *p = &exe->packed.items[i];
         if (p->returns)
-            copy((side){exe->bases.items[p->base], p->stride, true},
-                 (side){(char *)scratch + p->offset, p->stride}, rows, count, p->bytes);
+            tdc_copy_lines((tdc_lines){exe->bases.items[p->base], p->stride, true},
+                           (tdc_lines){(char *)scratch + p->offset, p->stride}, rows, count,
+                           p->bytes);
     }
 }
 
-static side side_of(const tdc_cpu_executable *exe, int32_t address)
+static tdc_lines lines_at(const tdc_cpu_executable *exe, int32_t address)
 {
     const tdc_address *a = &exe->addresses.items[address];
-    return (side){exe->bases.items[a->base] + a->offset, a->per_first, true};
+    return (tdc_lines){exe->bases.items[a->base] + a->offset, a->per_first, true};
 }
 
 void tdc_copy_rows(const tdc_cpu_executable *exe, const tdc_tiling *tiling, const int64_t *rows,
                    int64_t count)
 {
     const tdc_call *call = &exe->calls.items[tiling->calls.first];
-    copy(side_of(exe, call->to), side_of(exe, call->from[0]), rows, count, tiling->copy_bytes);
+    tdc_copy_lines(lines_at(exe, call->to), lines_at(exe, call->from[0]), rows, count,
+                   tiling->copy_bytes);
 }

@@ -56,7 +56,8 @@ static tdc_cuda_history lower_history(const tdc_history_stage *history, const td
                               .ring = tdc_place_of(places, &history->ring),
                               .head = tdc_place_of(places, &history->head),
                               .frame_bytes = tdc_divisor_of(history->frame_bytes),
-                              .stack_bytes = tdc_divisor_of(history->frame_bytes * history->length),
+                              .stack_bytes =
+                                  tdc_divisor_of(history->frame_bytes * tdc_history_shown(history)),
                               .slots = history->length - 1};
 }
 

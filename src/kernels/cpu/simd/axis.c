@@ -33,19 +33,26 @@ INLINE plane plane_at(const tdc_axis_stage *s, plane first, int64_t row, int64_t
 
 /* Bytes give the same in any order, so the compiler may vectorise them as it likes. */
 #define DEFINE_REDUCTION(op, T)                                                                    \
+    INLINE tdc_##T op##_##T##_dealt(const loose_##T *x, int64_t count, int64_t width)              \
+    {                                                                                              \
+        tdc_##T lanes[TDC_REDUCE_LANES];                                                           \
+        int64_t i = width;                                                                         \
+        memcpy(lanes, x, (size_t)width * sizeof *lanes);                                           \
+        for (; i + width <= count; i += width)                                                     \
+            STORE_CHUNK(T, lanes, width, tdc_##op##_##T(lanes[k], x[i + k]));                      \
+        tdc_##T total = lanes[0];                                                                  \
+        for (int k = 1; k < width; k++) total = tdc_##op##_##T(total, lanes[k]);                   \
+        for (int left = 1; left < width && i < count; left++, i++)                                 \
+            total = tdc_##op##_##T(total, x[i]);                                                   \
+        return total;                                                                              \
+    }                                                                                              \
     INLINE tdc_##T op##_##T##_line(const loose_##T *x, int64_t count)                              \
     {                                                                                              \
+        int64_t width = sizeof *x > 1 ? tdc_reduce_lanes(count, 1) : 1;                            \
+        if (width == TDC_FEW_LANES) return op##_##T##_dealt(x, count, TDC_FEW_LANES);              \
+        if (width == TDC_REDUCE_LANES) return op##_##T##_dealt(x, count, TDC_REDUCE_LANES);        \
         tdc_##T total = x[0];                                                                      \
-        int64_t i = 1;                                                                             \
-        if (sizeof total > 1 && tdc_reduce_lanes(count, 1) > 1) {                                  \
-            tdc_##T lanes[TDC_REDUCE_LANES];                                                       \
-            memcpy(lanes, x, sizeof lanes);                                                        \
-            for (i = TDC_REDUCE_LANES; i + TDC_REDUCE_LANES <= count; i += TDC_REDUCE_LANES)       \
-                STORE_CHUNK(T, lanes, TDC_REDUCE_LANES, tdc_##op##_##T(lanes[k], x[i + k]));       \
-            total = lanes[0];                                                                      \
-            for (int k = 1; k < TDC_REDUCE_LANES; k++) total = tdc_##op##_##T(total, lanes[k]);    \
-        }                                                                                          \
-        for (; i < count; i++) total = tdc_##op##_##T(total, x[i]);                                \
+        for (int64_t i = 1; i < count; i++) total = tdc_##op##_##T(total, x[i]);                   \
         return total;                                                                              \
     }                                                                                              \
     INLINE void op##_##T##_plane(const tdc_axis_stage *s, plane p)                                 \
@@ -76,22 +83,86 @@ DEFINE_REDUCTION(MAX, u8)
 DEFINE_LOGIC(AND, MIN)
 DEFINE_LOGIC(OR, MAX)
 
+/* Checks of data ask whether any element is bad, and mostly none is in any row. */
+static void any_b8(const tdc_call *call, char *const *at, int64_t lines, int64_t width,
+                   tdc_ahead *ahead)
+{
+    const tdc_axis_stage *s = &call->stage->axis;
+    const int64_t results = s->outer * s->inner, count = results * s->inputs;
+    if (s->from.row_stride == count && s->to.row_stride == results &&
+        !MAX_u8_line((const loose_u8 *)at[call->from[0]], lines * count))
+        memset(at[call->to], 0, (size_t)(lines * results));
+    else
+        OR_b8(call, at, lines, width, ahead);
+}
+
 /* ---- Gathers ---- */
 
-#define DEFINE_GATHER(name, bytes, COPY)                                                           \
-    INLINE void name##_plane(const tdc_axis_stage *s, plane p)                                     \
-    {                                                                                              \
-        const int64_t size = (bytes);                                                              \
-        for (int64_t o = 0; o < s->outputs; o++) {                                                 \
-            int64_t index = tdc_most(0, tdc_least(((const loose_i64 *)p.with)[o], s->inputs - 1)); \
-            COPY(p.to + o * size, p.from + index * s->from.strides[1], bytes);                     \
-        }                                                                                          \
-    }                                                                                              \
-    DEFINE_KERNEL(name)
-DEFINE_GATHER(gather_1, 1, memcpy)
-DEFINE_GATHER(gather_4, 4, memcpy)
-DEFINE_GATHER(gather_8, 8, memcpy)
-DEFINE_GATHER(gather_runs, s->to.strides[1], tdc_copy_bytes)
+enum { INDICES_AT_ONCE = 256, LEAST_STRETCH_BYTES = 16 };
+
+/* Part of an index, made safe, and its longest stretch of entries that lie back to back. */
+typedef struct picks {
+    int64_t count, first, end;
+    int64_t entries[INDICES_AT_ONCE];
+} picks;
+
+INLINE void read_index(picks *p, const tdc_axis_stage *s, const loose_i64 *index, bool reused)
+{
+    for (int64_t o = 0; o < p->count; o++)
+        p->entries[o] = tdc_most(0, tdc_least(index[o], s->inputs - 1));
+    p->first = p->end = 0;
+    if (!reused || s->from.strides[1] != s->to.strides[1]) return;
+    for (int64_t first = 0, end = 1; first < p->count; end++) {
+        if (end < p->count && p->entries[end] == p->entries[end - 1] + 1) continue;
+        if (end - first > p->end - p->first) p->first = first, p->end = end;
+        first = end;
+    }
+    if ((p->end - p->first) * s->to.strides[1] < LEAST_STRETCH_BYTES) p->first = p->end = 0;
+}
+
+INLINE void take(const picks *p, char *to, const char *from, int64_t pitch, int64_t size)
+{
+    const tdc_lines entries = {(char *)from, pitch, true};
+    if (p->first) tdc_copy_lines((tdc_lines){to, size}, entries, p->entries, p->first, size);
+    if (p->end)
+        memcpy(to + p->first * size, from + p->entries[p->first] * size,
+               (size_t)((p->end - p->first) * size));
+    tdc_copy_lines((tdc_lines){to + p->end * size, size}, entries, p->entries + p->end,
+                   p->count - p->end, size);
+}
+
+/* An index is read once for all the planes that share it. */
+INLINE void gather_sized(const tdc_call *call, char *const *at, int64_t lines, int64_t size)
+{
+    const tdc_axis_stage s = call->stage->axis;
+    const plane first = {at[call->to], at[call->from[0]], at[call->from[1]]};
+    const bool shared = s.with.row_stride == 0;
+    picks p;
+    for (int64_t o = 0; o < s.outputs; o += INDICES_AT_ONCE) {
+        p.count = tdc_least(INDICES_AT_ONCE, s.outputs - o);
+        for (int64_t row = 0; row < lines; row++) {
+            const loose_i64 *index = (const loose_i64 *)plane_at(&s, first, row, 0).with + o;
+            if (row == 0 || !shared) read_index(&p, &s, index, s.outer * (shared ? lines : 1) > 2);
+            for (int64_t outer = 0; outer < s.outer; outer++) {
+                plane x = plane_at(&s, first, row, outer);
+                take(&p, x.to + o * size, x.from, s.from.strides[1], size);
+            }
+        }
+    }
+}
+
+static void gather(const tdc_call *call, char *const *at, int64_t lines, int64_t width,
+                   tdc_ahead *ahead)
+{
+    (void)width, (void)ahead;
+    int64_t size = call->stage->axis.to.strides[1];
+    if (size == 1)
+        gather_sized(call, at, lines, 1);
+    else if (size == 4)
+        gather_sized(call, at, lines, 4);
+    else
+        gather_sized(call, at, lines, size);
+}
 
 /* ---- Scans ---- */
 
@@ -168,6 +239,7 @@ tdc_kernel *TDC_FOR_ISA(tdc_axis_kernel)(const tdc_stage *stage)
 #define ENTRY(op, T) [TDC_OP_##op][TDC_DTYPE_OF_##T] = op##_##T,
     static tdc_kernel *const reductions[TDC_OP_NOT][TDC_DTYPE_COUNT] = {TDC_REDUCTIONS(ENTRY)};
     tdc_dtype dtype = stage->axis.to.dtype;
+    if (stage->kind == TDC_REDUCE && stage->axis.op == TDC_OP_OR) return any_b8;
     if (stage->kind == TDC_REDUCE) return reductions[stage->axis.op][dtype];
     if (stage->kind == TDC_SCAN && stage->axis.inner == 1)
         return dtype == TDC_F32   ? scan_f32_lines
@@ -175,10 +247,5 @@ tdc_kernel *TDC_FOR_ISA(tdc_axis_kernel)(const tdc_stage *stage)
                                   : scan_i64_lines;
     if (stage->kind == TDC_SCAN)
         return dtype == TDC_F32 ? scan_f32 : dtype == TDC_F64 ? scan_f64 : scan_i64;
-    switch (stage->axis.to.strides[1]) {
-    case 1: return gather_1;
-    case 4: return gather_4;
-    case 8: return gather_8;
-    default: return gather_runs;
-    }
+    return gather;
 }

@@ -48,6 +48,14 @@ INLINE doubles blend(longs mask, doubles yes, doubles no)
     return (doubles)((mask & (longs)yes) | (~mask & (longs)no));
 }
 
+INLINE bool are_finite(const doubles *squares, int64_t vectors)
+{
+    doubles all = {0};
+    UNROLLED
+    for (int64_t v = 0; v < vectors; v++) all += squares[v];
+    return !any_set(~(longs)(all < (doubles){0} + (double)INFINITY));
+}
+
 /* Add the columns from `first` in `vectors` vectors, leaving out those before `from`. Samples are
  * taken on trust: one that is not finite shows in the squares, and the columns are done again. */
 INLINE void add_vectors(span s, samples x, bool wide, int64_t first, int64_t from, int64_t vectors)
@@ -69,10 +77,7 @@ INLINE void add_vectors(span s, samples x, bool wide, int64_t first, int64_t fro
             squares[v] = multiply_add(difference, difference, squares[v]);
         }
     }
-    doubles all = zero;
-    UNROLLED
-    for (int64_t v = 0; v < vectors; v++) all += squares[v];
-    if (any_set(~(longs)(all < zero + (double)INFINITY))) {
+    if (!are_finite(squares, vectors)) {
         for (int64_t c = from; c < first + vectors * DOUBLES; c++) add_column(s, x, wide, c);
         return;
     }
@@ -112,15 +117,51 @@ INLINE void add_narrow(span s, samples x, bool wide, int64_t c)
     if (x.count) add_column(s, x, wide, c);
 }
 
+/* A few columns whose samples lie back to back: each turn takes as many samples as fill `vectors`,
+ * and a lane stays with one column. Returns the samples that are left. */
+INLINE samples add_folded(span s, samples x, bool wide, int64_t columns, int64_t vectors)
+{
+    const int64_t lanes = vectors * DOUBLES, each = lanes / columns, turns = x.count / each;
+    doubles shift[MOST_VECTORS] = {{0}}, sum[MOST_VECTORS] = {{0}}, squares[MOST_VECTORS] = {{0}};
+    if (turns < 2) return x;
+    for (int64_t i = 0, c = 0; i < lanes; i++, c = i % columns)
+        shift[i / DOUBLES][i % DOUBLES] = s.count[c] > 0 ? s.shift[c] : sample_at(x, wide, 0, c);
+    for (int64_t turn = 0; turn < turns; turn++) {
+        UNROLLED
+        for (int64_t v = 0; v < vectors; v++) {
+            doubles difference = load(x.data, wide, turn * lanes + v * DOUBLES) - shift[v];
+            sum[v] += difference;
+            squares[v] = multiply_add(difference, difference, squares[v]);
+        }
+    }
+    if (!are_finite(squares, vectors)) return x;
+    for (int64_t i = 0, c = 0; i < lanes; i++, c = i % columns) {
+        s.count[c] += (double)turns;
+        s.shift[c] = shift[i / DOUBLES][i % DOUBLES];
+        s.sum[c] += sum[i / DOUBLES][i % DOUBLES];
+        s.squares[c] += squares[i / DOUBLES][i % DOUBLES];
+    }
+    x.count -= turns * each;
+    x.data += x.count ? turns * each * x.pitch : 0;
+    return x;
+}
+
 INLINE void add_samples(span s, samples x, bool wide, int64_t columns)
 {
     const int64_t most = (int64_t)MOST_VECTORS * DOUBLES;
     int64_t c = 0;
+    *s.seen += (double)x.count;
+    if (x.pitch == columns * (wide ? 8 : 4)) {
+        if (columns == 1) x = add_folded(s, x, wide, 1, MOST_VECTORS);
+        if (columns == 2) x = add_folded(s, x, wide, 2, MOST_VECTORS);
+        if (columns == 3) x = add_folded(s, x, wide, 3, 3);
+        if (columns == 4) x = add_folded(s, x, wide, 4, MOST_VECTORS);
+        if (x.count == 0) return;
+    }
     for (; c + most <= columns; c += most) add_vectors(s, x, wide, c, c, MOST_VECTORS);
     for (; c < columns && columns >= DOUBLES; c += DOUBLES)
         add_vectors(s, x, wide, tdc_least(c, columns - DOUBLES), c, 1);
     for (; c < columns; c++) add_narrow(s, x, wide, c);
-    *s.seen += (double)x.count;
 }
 
 void TDC_FOR_ISA(tdc_sum_kernel)(const tdc_call *call, char *const *at, int64_t lines,

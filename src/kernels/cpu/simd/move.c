@@ -1,5 +1,7 @@
 /* Copies, fills and casts between tiles of any spacing. */
-#include "kernels/cpu/simd/vector.h"
+#include "kernels/cpu/simd/casts.h"
+
+#include <stdlib.h>
 
 #define KEEP(to, from, x) (x)
 
@@ -8,10 +10,12 @@ typedef struct walk {
     int64_t outer, inner;
 } walk;
 
-/* Element by element, a few columns are better taken one after the other than line by line. */
+/* Element by element, columns are better taken one after the other if they are few, or if that is
+ * how they lie in memory. */
 INLINE walk walk_of(tdc_spacing to, tdc_spacing from, int64_t lines, int64_t width)
 {
-    if (width > 4 || lines <= width) return (walk){to, from, lines, width};
+    bool across = lines >= 8 && llabs(from.pitch) < llabs(from.step);
+    if (!across && (width > 4 || lines <= width)) return (walk){to, from, lines, width};
     return (walk){{to.step, to.pitch}, {from.step, from.pitch}, width, lines};
 }
 
@@ -53,13 +57,16 @@ INLINE walk walk_of(tdc_spacing to, tdc_spacing from, int64_t lines, int64_t wid
             EACH_LINE () name##_run(to, from, 0, width, 1);                                        \
         else if (a.step == to_size && b.step == 0)                                                 \
             EACH_LINE () name##_run(to, from, 0, width, 0);                                        \
-        else if (a.step == 4 && to_size == 4 && b.step == 3 * from_size && VECTOR_BYTES > 16)      \
+        else if (a.step == to_size && (to_size == 4 || to_size + from_size == 2) &&                \
+                 b.step == 3 * from_size && VECTOR_BYTES > 16)                                     \
             EACH_LINE () name##_run(to, from, 0, width, 3);                                        \
         else                                                                                       \
             for (walk w = walk_of(a, b, lines, width); w.outer-- > 0;                              \
-                 to += w.to.pitch, from += w.from.pitch)                                           \
-                for (int64_t i = 0; i < w.inner; i++)                                              \
+                 to += w.to.pitch, from += w.from.pitch) {                                         \
+                tdc_fetch((uintptr_t)from + (uintptr_t)(2 * w.inner * w.from.step), 1);            \
+                _Pragma("GCC unroll 4") for (int64_t i = 0; i < w.inner; i++)                      \
                     name##_run(to + i * w.to.step, from + i * w.from.step, 0, 1, 1);               \
+            }                                                                                      \
     }                                                                                              \
     static void name##_single(const tdc_call *call, char *const *at, int64_t lines, int64_t width, \
                               tdc_ahead *ahead)                                                    \
@@ -76,6 +83,33 @@ INLINE walk walk_of(tdc_spacing to, tdc_spacing from, int64_t lines, int64_t wid
         for (int64_t k = 0; k < (count); k++)                                                      \
     ((loose_##T *)to)[i * (count) + k] = ((const loose_##T *)(from + k * b.step))[i]
 
+/* Four-byte elements whose lines are the columns of `from`, in squares of four of which the last
+ * overlap. Each column is a stream of its own, more than the hardware follows. */
+static void transpose(char *to, int64_t pitch, const char *from, int64_t step, int64_t lines,
+                      int64_t width)
+{
+    typedef uint32_t __attribute__((vector_size(16))) LOOSE quad;
+    for (int64_t next = 0; next < width; next += 4) {
+        const int64_t column = tdc_least(next, width - 4);
+        for (int64_t first = 0; first < lines; first += 4) {
+            const int64_t line = tdc_least(first, lines - 4);
+            const char *x = from + column * step + 4 * line;
+            char *y = to + line * pitch + 4 * column;
+            tdc_fetch((uintptr_t)x + (uintptr_t)(first / 4 % 4 * step + 8 * lines), 1);
+            quad a = *(const quad *)x, b = *(const quad *)(x + step);
+            quad c = *(const quad *)(x + 2 * step), d = *(const quad *)(x + 3 * step);
+            quad ab = __builtin_shufflevector(a, b, 0, 4, 1, 5),
+                 cd = __builtin_shufflevector(c, d, 0, 4, 1, 5);
+            *(quad *)y = __builtin_shufflevector(ab, cd, 0, 1, 4, 5);
+            *(quad *)(y + pitch) = __builtin_shufflevector(ab, cd, 2, 3, 6, 7);
+            ab = __builtin_shufflevector(a, b, 2, 6, 3, 7),
+            cd = __builtin_shufflevector(c, d, 2, 6, 3, 7);
+            *(quad *)(y + 2 * pitch) = __builtin_shufflevector(ab, cd, 0, 1, 4, 5);
+            *(quad *)(y + 3 * pitch) = __builtin_shufflevector(ab, cd, 2, 3, 6, 7);
+        }
+    }
+}
+
 /* Copies also know tiles of short lines, where the loop over a line would cost more than it. */
 #define DEFINE_COPY(name, T)                                                                       \
     DEFINE_MOVE(name##_any, T, T, KEEP)                                                            \
@@ -87,13 +121,18 @@ INLINE walk walk_of(tdc_spacing to, tdc_spacing from, int64_t lines, int64_t wid
         char *to = at[call->to];                                                                   \
         const char *from = at[call->from[0]];                                                      \
         bool packed = a.pitch == bytes && a.step == size;                                          \
-        if (a.step == size && b.step == size && bytes <= 32 && !(packed && b.pitch == bytes) &&    \
+        if (a.step == size && b.step == size && bytes <= 64 && !(packed && b.pitch == bytes) &&    \
             to != from) {                                                                          \
-            EACH_LINE () tdc_copy_bytes(to, from, bytes);                                          \
+            tdc_copy_lines((tdc_lines){to, a.pitch}, (tdc_lines){(char *)from, b.pitch}, NULL,     \
+                           lines, bytes);                                                          \
         } else if (packed && b.pitch == size && width == 2) {                                      \
             INTERLEAVE(T, 2);                                                                      \
+        } else if (packed && b.pitch == size && width == 3 && VECTOR_BYTES > 16) {                 \
+            INTERLEAVE(T, 3);                                                                      \
         } else if (packed && b.pitch == size && width == 4) {                                      \
             INTERLEAVE(T, 4);                                                                      \
+        } else if (size == 4 && a.step == 4 && b.pitch == 4 && lines >= 4 && width >= 4) {         \
+            transpose(to, a.pitch, from, b.step, lines, width);                                    \
         } else {                                                                                   \
             name##_any(call, at, lines, width, ahead);                                             \
         }                                                                                          \
@@ -125,8 +164,7 @@ DEFINE_COPY(copy_8, u64)
 #define DEFINE_CAST(to, from) DEFINE_MOVE(to##_from_##from, to, from, TDC_CAST)
 CASTS(DEFINE_CAST)
 
-#ifdef __AVX2__
-/* The casts that compilers make a poor loop of, by hand for dense lines of `chunk` or more. */
+/* Those of casts.h, for dense lines of `chunk` or more. */
 #define DEFINE_BY_HAND(TO, FROM, chunk)                                                            \
     static void TO##_from_##FROM##_by_hand(const tdc_call *call, char *const *at, int64_t lines,   \
                                            int64_t width, tdc_ahead *ahead)                        \
@@ -146,53 +184,11 @@ CASTS(DEFINE_CAST)
             for (int64_t i = 0; i < width; i += (chunk), next += (uintptr_t)pace) {                \
                 int64_t first = tdc_least(i, width - (chunk));                                     \
                 tdc_fetch(next, pace);                                                             \
-                TO##_from_##FROM##_chunk(to + first * to_size, from + first * from_size);          \
+                if (!TO##_from_##FROM##_chunk(to + first * to_size, from + first * from_size))     \
+                    TO##_from_##FROM##_run(to, from, first, chunk, 1);                             \
             }                                                                                      \
     }
-#define BY_HAND(X) X(u8, f32, 32) X(f32, f16, 16) X(f16, f32, 16)
-
-/* x86 turns NaN and overflow into INT32_MIN, whose low byte is right unless the overflow is upward.
- */
-INLINE __m256i low_bytes(const char *floats8)
-{
-    __m256 x =
-        _mm256_min_ps(_mm256_set1_ps(0x1.fffffep30F), _mm256_loadu_ps((const float *)floats8));
-    return _mm256_and_si256(_mm256_cvttps_epi32(x), _mm256_set1_epi32(0xff));
-}
-
-INLINE void u8_from_f32_chunk(char *to, const char *x)
-{
-    __m256i bytes = _mm256_packus_epi16(_mm256_packs_epi32(low_bytes(x), low_bytes(x + 32)),
-                                        _mm256_packs_epi32(low_bytes(x + 64), low_bytes(x + 96)));
-    bytes = _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
-    _mm256_storeu_si256((void *)to, bytes);
-}
-
-INLINE void f32_from_f16_chunk(char *to, const char *from)
-{
-    for (int64_t i = 0; i < 16; i += 8)
-        _mm256_storeu_ps((float *)to + i,
-                         _mm256_cvtph_ps(_mm_loadu_si128((const void *)(from + 2 * i))));
-}
-
-/* A NaN loses its payload first, as it does on every other device. */
-INLINE void f16_from_f32_chunk(char *to, const char *from)
-{
-    const __m256 payload = _mm256_castsi256_ps(_mm256_set1_epi32(0x3fffff));
-    const __m256 quiet = _mm256_castsi256_ps(_mm256_set1_epi32(0x400000));
-    for (int64_t i = 0; i < 16; i += 8) {
-        __m256 x = _mm256_loadu_ps((const float *)from + i),
-               nan = _mm256_cmp_ps(x, x, _CMP_UNORD_Q);
-        x = _mm256_or_ps(_mm256_andnot_ps(_mm256_and_ps(nan, payload), x),
-                         _mm256_and_ps(nan, quiet));
-        _mm_storeu_si128((void *)(to + 2 * i), _mm256_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT));
-    }
-}
-
 BY_HAND(DEFINE_BY_HAND)
-#else
-#define BY_HAND(X)
-#endif
 
 #define NAME_DTYPE(name, dtype, storage, unused) DTYPE_##name = (dtype),
 enum { TDC_DTYPES(NAME_DTYPE, ) };

@@ -26,7 +26,6 @@
 #define X86(name) _mm256_##name
 #endif
 
-#define INLINE static inline __attribute__((always_inline))
 #define UNROLLED _Pragma("GCC unroll 16")
 
 /* The loop that follows may be vectorised, whatever its pointers are. gcc must be kept from
