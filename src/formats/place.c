@@ -3,41 +3,49 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include "disk.h"
 
-enum { SMALL_PIECE_BYTES = 8 << 10 }; /* The system call then costs more than the bytes. */
+/* Where there are many such pieces, their system calls cost more than their bytes. */
+enum { SMALL_PIECE_BYTES = 8 << 10, MANY_KEYS = 64 };
 
-typedef struct mapped_array {
-    char *start, *values; /* The former is MAP_FAILED where mapping was tried in vain. */
-    size_t size_bytes;
-} mapped_array;
+typedef struct mapped_file {
+    char *bytes; /* MAP_FAILED where mapping was tried in vain. */
+    int64_t size;
+} mapped_file;
 
 /* The room is taken first, since a full disk would be a signal in a mapping and not an error. */
-static void map_array(mapped_array *m, int file, int64_t offset, int64_t size_bytes)
+static void map_file(mapped_file *m, int file)
 {
-    int64_t before = offset % sysconf(_SC_PAGESIZE);
-    *m = (mapped_array){MAP_FAILED, .size_bytes = (size_t)(before + size_bytes)};
-    if (fallocate(file, 0, offset, size_bytes)) return;
-    m->start = mmap(NULL, m->size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, offset - before);
-    if (m->start != MAP_FAILED) m->values = m->start + before;
+    m->bytes = fallocate(file, 0, 0, m->size)
+                   ? MAP_FAILED
+                   : mmap(NULL, (size_t)m->size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
 }
 
-/* The whole array of the key number `index`, or NULL if it cannot be mapped. */
+static int64_t end_of(const sink *k, size_t index)
+{
+    return k->offsets[index] + (int64_t)tdc_tensor_size_bytes(k->flat->sorted[index].tensor);
+}
+
+/* The whole array of the key number `index`, or NULL if its file cannot be mapped. */
 static char *mapped_values(sink *k, size_t index, int file)
 {
     if (!k->mapped && !(k->mapped = calloc(k->flat->count, sizeof *k->mapped))) return NULL;
-    if (!k->mapped[index].start)
-        map_array(&k->mapped[index], file, k->offsets[index],
-                  (int64_t)tdc_tensor_size_bytes(k->flat->sorted[index].tensor));
-    return k->mapped[index].values;
+    bool alone = k->format->is_folder;
+    mapped_file *m = &k->mapped[alone ? index : 0];
+    if (!m->bytes) {
+        m->size = end_of(k, index);
+        for (size_t i = 0; !alone && i < k->flat->count; i++)
+            if (end_of(k, i) > m->size) m->size = end_of(k, i);
+        map_file(m, file);
+    }
+    return m->bytes == MAP_FAILED ? NULL : m->bytes + k->offsets[index];
 }
 
 void sink_unmap(sink *k)
 {
-    for (size_t i = 0; k->mapped && i < k->flat->count; i++)
-        if (k->mapped[i].values) munmap(k->mapped[i].start, k->mapped[i].size_bytes);
+    for (const mapped_file *m = k->mapped; m && m < k->mapped + k->flat->count; m++)
+        if (m->bytes && m->bytes != MAP_FAILED) munmap(m->bytes, (size_t)m->size);
     free(k->mapped);
 }
 
@@ -47,7 +55,8 @@ static tdc_status copy_into(const sink *k, const tdc_memory *array, const tdc_te
     int dim = k->options.time_dim;
     tdc_tensor whole, slot;
     TDC_TRY(tdc_tensor_wrap(&whole, array, err));
-    TDC_TRY(view_steps(&whole, dim, k->written, steps->shape.dims[dim], &slot, err));
+    TDC_TRY(view_steps(&whole, dim, k->written, dim == NO_TIME ? 1 : steps->shape.dims[dim], &slot,
+                       err));
     return tdc_tensor_copy(&slot, steps, err);
 }
 
@@ -75,8 +84,8 @@ tdc_status sink_place(sink *k, const tdc_dict *window, size_t index, int file, t
     int64_t count = sink_steps_of(k, window), pieces = 1;
     for (int d = 0; d < time_dim && count < k->options.steps; d++) pieces *= steps->shape.dims[d];
     int64_t piece_bytes = (int64_t)tdc_tensor_size_bytes(steps) / pieces;
-    char *values =
-        pieces > 1 && piece_bytes < SMALL_PIECE_BYTES ? mapped_values(k, index, file) : NULL;
+    bool many = pieces > 1 || (!k->format->is_folder && k->flat->count >= MANY_KEYS);
+    char *values = many && piece_bytes < SMALL_PIECE_BYTES ? mapped_values(k, index, file) : NULL;
     if (values)
         return copy_into(k,
                          &(tdc_memory){values, steps->dtype, k->flat->sorted[index].tensor->shape},

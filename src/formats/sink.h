@@ -30,7 +30,7 @@ typedef struct sink {
     bool opened;
     int64_t *offsets; /* For the format to note where each sorted key goes, and the end. */
     tdc_tensor dense;
-    struct mapped_array *mapped; /* For each sorted key, or NULL. */
+    struct mapped_file *mapped; /* The one file, or in a folder one for each sorted key; or NULL. */
 } sink;
 
 /* What `options` points to is borrowed. sink_close must follow, after a failure too. */

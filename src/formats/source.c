@@ -6,8 +6,13 @@
 #include "interrupt.h"
 
 /* A window stays in the cache if it can. Where envs come before time, it grows until each env's
- * piece of it is worth a system call. */
-enum { WINDOW_BYTES = 1 << 20, PIECE_BYTES = 256 << 10, MAX_WINDOW_BYTES = 48 << 20 };
+ * piece of it is worth a system call, and with many keys until each is worth looking up. */
+enum {
+    WINDOW_BYTES = 1 << 20,
+    PIECE_BYTES = 256 << 10,
+    KEY_BYTES = 16 << 10,
+    MAX_WINDOW_BYTES = 48 << 20
+};
 
 static int64_t least(int64_t a, int64_t b)
 {
@@ -125,6 +130,8 @@ int64_t source_steps_in_window(const source *s, int64_t step_bytes)
     int64_t bytes = WINDOW_BYTES;
     if (s->time_dim > 0 && s->envs > 1)
         bytes = least(s->envs, MAX_WINDOW_BYTES / PIECE_BYTES) * PIECE_BYTES;
+    int64_t for_keys = least((int64_t)s->num_columns * KEY_BYTES, MAX_WINDOW_BYTES);
+    if (for_keys > bytes) bytes = for_keys;
     return step_bytes ? least(1 + bytes / step_bytes, s->steps) : s->steps;
 }
 
