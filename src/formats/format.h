@@ -8,6 +8,7 @@
 #define FORMATS(X) X(recording) X(buffer) X(memmap) X(npz) X(hdf5) X(csv) X(safetensors)
 
 enum { HEAD_BYTES = 16 };
+enum { MANY_KEYS = 64 }; /* From here on, a system call for each is to be avoided. */
 
 /* Enough of an input to tell its format. */
 typedef struct glimpse {

@@ -128,21 +128,35 @@ static int remove_entry(const char *path, const struct stat *facts, int kind, st
     return remove(path);
 }
 
-/* One wait for the file system, where one for each file would take seconds for thousands of keys.
- */
-static tdc_status flush_tree(const draft *d, tdc_error *err)
+static int flush_with(int (*flush)(int), const char *path)
 {
-    int folder = open(d->tree.text, O_RDONLY | O_CLOEXEC);
-    tdc_status status = folder < 0 || syncfs(folder) ? (tdc_status)CANNOT_WRITE(err) : TDC_OK;
-    if (folder >= 0) close(folder);
-    return status;
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0) return -1;
+    int failed = flush(file);
+    close(file);
+    return failed;
+}
+
+static int flush_entry(const char *path, const struct stat *facts, int kind, struct FTW *place)
+{
+    (void)facts, (void)place;
+    return kind == FTW_F ? flush_with(fsync, path) : 0;
+}
+
+/* Waiting for thousands of files in turn takes seconds. Waiting for the whole file system includes
+ * what other programs have written, and so is kept for that case. */
+static tdc_status flush_tree(const sink *k, const char *tree, tdc_error *err)
+{
+    int failed = k->flat->count >= MANY_KEYS ? flush_with(syncfs, tree)
+                                             : nftw(tree, flush_entry, OPEN_FOLDERS, FTW_PHYS);
+    return failed ? CANNOT_WRITE(err) : TDC_OK;
 }
 
 tdc_status memmap_finish(sink *k, tdc_status status, tdc_error *err)
 {
     draft *d = k->state;
     if (!d) return status;
-    if (status == TDC_OK) status = flush_tree(d, err);
+    if (status == TDC_OK) status = flush_tree(k, d->tree.text, err);
     if (status == TDC_OK && rename(d->tree.text, k->options.path)) status = CANNOT_WRITE(err);
     if (*d->hidden.text) nftw(d->hidden.text, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
     json_decref(d->files);

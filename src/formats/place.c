@@ -7,7 +7,7 @@
 #include "disk.h"
 
 /* Where there are many such pieces, their system calls cost more than their bytes. */
-enum { SMALL_PIECE_BYTES = 8 << 10, MANY_KEYS = 64 };
+enum { SMALL_PIECE_BYTES = 8 << 10 };
 
 typedef struct mapped_file {
     char *bytes; /* MAP_FAILED where mapping was tried in vain. */

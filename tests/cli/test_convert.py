@@ -38,9 +38,10 @@ class Convert(Case):
         keys = {f"k{i}": tensor("I32" if i % 2 else "U8", [3], [i, 1, 2]) for i in range(100)}
         for metadata in ({"batch_size": [3]}, {}):
             source = self.file(keys, **metadata)
-            self.succeeds("convert", source, "-o", "middle.npz")
-            self.succeeds("convert", "middle.npz", "-o", self.out)
-            self.succeeds("diff", source, self.out)
+            for middle in ("middle.npz", f"{len(metadata)}/"):
+                self.succeeds("convert", source, "-o", middle)
+                self.succeeds("convert", middle, "-o", self.out)
+                self.succeeds("diff", source, self.out)
 
     def test_choosing_envs_and_steps(self):
         self.succeeds("convert", self.grid(), "-o", self.out, "--envs=-1,0:1", "--steps", "1:-1")
