@@ -9,8 +9,8 @@ typedef struct fuser {
     unsigned busy_registers;
     const char *label;
     int32_t num_instrs, num_operands;
-    tdc_instr instrs[TDC_MAX_INSTRS];
-    tdc_operand operands[TDC_MAX_OPERANDS];
+    tdc_instr *instrs;
+    tdc_operand *operands;
 } fuser;
 
 const char *tdc_draft_label(tdc_value value)
@@ -32,7 +32,7 @@ static void credit(fuser *f, tdc_value value)
 {
     const char *name = tdc_draft_label(value);
     if (!strstr(f->label, name))
-        f->label = tdc_graph_text(value->graph, "%s%s%s", f->label, *f->label ? ", " : "", name);
+        f->label = *f->label ? TDC_JOIN(value->graph, f->label, ", ", name) : name;
 }
 
 static bool is_pending(const fuser *f, tdc_value value)
@@ -131,7 +131,9 @@ static uint8_t emit(fuser *f, tdc_value value, const tdc_axes *axes)
 void tdc_draft_fuse(tdc_draft *draft, tdc_value value, const tdc_access *to)
 {
     if (draft->arena->failed || tdc_shape_numel(&value->shape) == 0) return;
-    fuser f = {.draft = draft, .rank = value->shape.rank, .label = ""};
+    tdc_instr instrs[TDC_MAX_INSTRS];
+    tdc_operand operands[TDC_MAX_OPERANDS];
+    fuser f = {draft, value->shape.rank, .label = "", .instrs = instrs, .operands = operands};
     tdc_axes whole = tdc_axes_identity(f.rank);
     uint8_t result = emit(&f, value, &whole);
     if (f.operands[result].kind != TDC_REGISTER) {

@@ -126,6 +126,12 @@ void tdc_graph_close(tdc_graph *graph);
 /* tdc_graph_find for the chain's own use, which is not counted. */
 tdc_entry tdc_graph_peek(tdc_graph *graph, const char *key);
 
+/* tdc_graph_text for texts end to end, without printf, which would be a sixth of planning. */
+const char *tdc_graph_join(tdc_graph *graph, const char *const *parts, size_t count);
+#define TDC_JOIN(graph, ...)                                                                       \
+    tdc_graph_join(graph, (const char *[]){__VA_ARGS__},                                           \
+                   TDC_COUNTOF(((const char *[]){__VA_ARGS__})))
+
 /* A node like `model`, whose `args` are copied. It is absent if one of them is. */
 tdc_value tdc_node_add(tdc_graph *graph, tdc_node model);
 

@@ -52,16 +52,27 @@ void *tdc_graph_alloc(tdc_graph *graph, size_t count, size_t size)
 
 const char *tdc_graph_text(tdc_graph *graph, const char *format, ...)
 {
+    char usual[256];
     va_list args;
     va_start(args, format);
-    size_t size = (size_t)tdc_vformat(NULL, 0, format, args) + 1;
+    size_t size = (size_t)tdc_vformat(usual, sizeof usual, format, args) + 1;
     va_end(args);
     char *text = tdc_graph_alloc(graph, size, 1);
     if (!text) return "";
+    if (size <= sizeof usual) return memcpy(text, usual, size);
     va_start(args, format);
     tdc_vformat(text, size, format, args);
     va_end(args);
     return text;
+}
+
+const char *tdc_graph_join(tdc_graph *graph, const char *const *parts, size_t count)
+{
+    size_t size = 1;
+    for (size_t i = 0; i < count; i++) size += strlen(parts[i]);
+    char *text = tdc_graph_alloc(graph, size, 1), *end = text;
+    for (size_t i = 0; text && i < count; i++) end = stpcpy(end, parts[i]);
+    return text ? text : "";
 }
 
 void tdc_graph_note(tdc_graph *graph, const char *note)

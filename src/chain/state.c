@@ -48,8 +48,7 @@ static tdc_slot *slot_for(tdc_graph *graph, const tdc_state_options *options,
     const char *id = !link ? "autoreset" : link->id ? link->id : link->transform->name;
     for (int nth = 1;; nth++) {
         const char *number = nth > 1 ? tdc_graph_text(graph, "#%d", nth) : "";
-        const char *path =
-            tdc_graph_text(graph, "%s%s.%s.%s", id, number, options->key, options->field);
+        const char *path = TDC_JOIN(graph, id, number, ".", options->key, ".", options->field);
         if (tdc_graph_status(graph)) return NULL;
         tdc_slot *slot;
         HASH_FIND_STR(graph->binding->slots, path, slot);
