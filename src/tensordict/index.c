@@ -2,6 +2,9 @@
 #include "base/error.h"
 #include "tensordict/dict.h"
 
+/* Indexing a leaf costs about as much as this many look-ups gain by the index. */
+enum { WALKS_PER_LEAF = 8 };
+
 typedef struct tdc_indexed {
     const tdc_tensor *tensor;
     UT_hash_handle hh;
@@ -33,19 +36,30 @@ static void collect(collector *c, const tdc_dict *dict, size_t prefix)
     }
 }
 
-/* FNV-1a with 128 bits. */
 __extension__ typedef unsigned __int128 wide_hash;
 
-static void mix(wide_hash *hash, const void *data, size_t bytes)
+/* Both steps can be undone, so nothing that was mixed in before is lost. */
+static void mix(wide_hash *hash, uint64_t word)
 {
-    for (const unsigned char *byte = data; bytes--; byte++)
-        *hash = (*hash ^ *byte) * ((wide_hash)1 << 88 | 0x13b);
+    *hash = (*hash ^ word) * ((wide_hash)0x2360ed051fc65da4 << 64 | 0x4385df649fccf645);
+    *hash ^= *hash >> 64;
 }
 
 static void mix_dims(wide_hash *hash, int32_t rank, const int64_t *dims)
 {
-    mix(hash, &rank, sizeof rank);
-    mix(hash, dims, (size_t)rank * sizeof *dims);
+    mix(hash, (uint64_t)rank);
+    for (int d = 0; d < rank; d++) mix(hash, (uint64_t)dims[d]);
+}
+
+/* Eight bytes at a time. Only the last word starts with a zero. */
+static void mix_text(wide_hash *hash, const char *text)
+{
+    uint64_t word = 0;
+    for (; *text; text++) {
+        word = word << 8 | (unsigned char)*text;
+        if (word >> 56) mix(hash, word), word = 0;
+    }
+    mix(hash, word);
 }
 
 static tdc_layout_id layout_of(const tdc_shape *batch_size, const tdc_flat *flat)
@@ -54,9 +68,9 @@ static tdc_layout_id layout_of(const tdc_shape *batch_size, const tdc_flat *flat
     mix_dims(&hash, batch_size->rank, batch_size->dims);
     for (size_t i = 0; i < flat->count; i++) {
         const tdc_tensor *tensor = flat->sorted[i].tensor;
-        mix(&hash, flat->sorted[i].key, strlen(flat->sorted[i].key) + 1);
-        mix(&hash, &tensor->dtype, sizeof tensor->dtype);
-        mix(&hash, &tensor->device, sizeof tensor->device);
+        mix_text(&hash, flat->sorted[i].key);
+        mix(&hash, tensor->dtype);
+        mix(&hash, (uint64_t)tensor->device.kind << 32 | (uint32_t)tensor->device.index);
         mix_dims(&hash, tensor->shape.rank, tensor->shape.dims);
         mix_dims(&hash, tensor->shape.rank, tensor->strides);
     }
@@ -117,7 +131,7 @@ void tdc_dict_invalidate(tdc_dict *dict)
     for (; dict; dict = dict->parent) {
         tdc_index *index = atomic_load_explicit(&dict->index, memory_order_relaxed);
         if (!index) continue;
-        dict->patience = (long)(index->flat.count / 4);
+        dict->patience = (long)(WALKS_PER_LEAF * index->flat.count);
         dict->index = NULL;
         destroy_index(index);
     }
