@@ -143,7 +143,8 @@ def case(build: Build, operation: Operation, layout: Layout, envs: int) -> Case:
     row.peer = "tensordict", partial(_in_tensordict, operation, layout, envs)
     if operation.moves:
         size = layout.elements(envs) * operation.steps * np.dtype(layout.dtype).itemsize
-        row.floor, row.held_to_floor = partial(_floor, build, operation.moves, size), layout.is_large(envs)
+        row.floor = partial(_floor, build, operation.moves, size)
+        row.held_to_floor = layout.is_large(envs) and layout.keys == 1  # Small leaves are bound by their keys.
     return row
 
 

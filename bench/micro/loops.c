@@ -4,6 +4,7 @@
 
 TDC_API int64_t wrap(void *data, int64_t rows, int64_t columns, int64_t calls);
 TDC_API int64_t wrap_again(void *data, int64_t rows, int64_t columns, int64_t calls);
+TDC_API int64_t borrow(void *data, int64_t rows, int64_t columns, int64_t calls);
 TDC_API tdc_dict *make_dict(const char *const *keys, int64_t count);
 TDC_API int64_t get(const tdc_dict *dict, const char *key, int64_t calls);
 TDC_API int64_t list_keys(const tdc_dict *dict, int64_t calls);
@@ -31,6 +32,18 @@ int64_t wrap_again(void *data, int64_t rows, int64_t columns, int64_t calls)
     tdc_memory memory = {data, TDC_F32, TDC_SHAPE(rows, columns)};
     int64_t numel = 0;
     while (calls--) numel = wrap_once(&memory);
+    return numel;
+}
+
+int64_t borrow(void *data, int64_t rows, int64_t columns, int64_t calls)
+{
+    int64_t numel = 0;
+    while (calls--) {
+        tdc_tensor tensor;
+        if (tdc_tensor_borrow(&tensor, data, TDC_F32, &TDC_SHAPE(rows, columns), NULL)) return -1;
+        numel = tensor.numel;
+        tdc_tensor_release(&tensor);
+    }
     return numel;
 }
 

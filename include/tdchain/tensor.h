@@ -175,6 +175,11 @@ typedef struct tdc_memory {
 TDC_API TDC_NODISCARD tdc_status tdc_tensor_wrap(tdc_tensor *tensor, const tdc_memory *memory,
                                                  tdc_error *err);
 
+/** tdc_tensor_wrap for contiguous host memory that is borrowed. It is the quicker call where the
+ * arguments change, as there is no tdc_memory to fill. */
+TDC_API TDC_NODISCARD tdc_status tdc_tensor_borrow(tdc_tensor *tensor, void *data, tdc_dtype dtype,
+                                                   const tdc_shape *shape, tdc_error *err);
+
 /** Make a contiguous tensor of zeros on `device`, aligned to 64 bytes. */
 TDC_API TDC_NODISCARD tdc_status tdc_tensor_zeros(tdc_tensor *tensor, tdc_dtype dtype,
                                                   tdc_shape shape, tdc_device device,

@@ -36,7 +36,7 @@ tdc_status tdc_tensor_copy(const tdc_tensor *to, const tdc_tensor *from, tdc_err
 tdc_status tdc_tensor_cast(const tdc_tensor *tensor, tdc_dtype dtype, tdc_device device,
                            tdc_tensor *copy, tdc_error *err)
 {
-    TDC_TRY(tdc_tensor_zeros(copy, dtype, tensor->shape, device, err));
+    TDC_TRY(tdc_tensor_to_fill(copy, dtype, tensor->shape, device, err));
     return tdc_tensor_settle(tdc_tensor_copy(copy, tensor, err), copy);
 }
 

@@ -7,17 +7,30 @@ tdc_status tdc_dict_share(const tdc_dict *dict, tdc_dict **out, tdc_error *err)
     return tdc_dict_map(&mapping, out, err);
 }
 
+/* Sorted by path_order, and with no key that lies within another. */
 typedef struct key_list {
-    const char *const *keys;
+    const char **keys;
     size_t count;
 } key_list;
+
+/* Like strcmp, but a group is followed at once by what it holds. */
+static int path_order(const void *left, const void *right)
+{
+    const unsigned char *a = *(const void *const *)left, *b = *(const void *const *)right;
+    while (*a && *a == *b) a++, b++;
+    return (*a == '.' ? 1 : 2 * *a) - (*b == '.' ? 1 : 2 * *b);
+}
+
+static int unless_related(const void *left, const void *right)
+{
+    const char *a = *(const char *const *)left, *b = *(const char *const *)right;
+    return tdc_key_within(a, b) || tdc_key_within(b, a) ? 0 : path_order(left, right);
+}
 
 static bool is_selected(const void *context, const char *key)
 {
     const key_list *list = context;
-    for (size_t i = 0; i < list->count; i++)
-        if (tdc_key_within(key, list->keys[i]) || tdc_key_within(list->keys[i], key)) return true;
-    return false;
+    return bsearch(&key, list->keys, list->count, sizeof key, unless_related);
 }
 
 tdc_status tdc_dict_select(const tdc_dict *dict, const char *const *keys, size_t count,
@@ -26,10 +39,19 @@ tdc_status tdc_dict_select(const tdc_dict *dict, const char *const *keys, size_t
     *out = NULL;
     for (size_t i = 0; i < count; i++)
         if (!tdc_dict_has(dict, keys[i])) return tdc_dict_fail_missing(dict, keys[i], err);
+    key_list list = {calloc(count + 1, sizeof *keys)};
+    if (!list.keys) return TDC_NO_MEMORY(err);
+    for (size_t i = 0; i < count; i++) list.keys[i] = keys[i];
+    qsort(list.keys, count, sizeof *keys, path_order);
+    for (size_t i = 0; i < count; i++)
+        if (!list.count || !tdc_key_within(list.keys[i], list.keys[list.count - 1]))
+            list.keys[list.count++] = list.keys[i];
     tdc_mapping mapping = tdc_mapping_of(dict);
     mapping.keep = is_selected;
-    mapping.context = &(key_list){keys, count};
-    return tdc_dict_map(&mapping, out, err);
+    mapping.context = &list;
+    tdc_status status = tdc_dict_map(&mapping, out, err);
+    free(list.keys);
+    return status;
 }
 
 tdc_status tdc_dict_exclude(const tdc_dict *dict, const char *const *keys, size_t count,

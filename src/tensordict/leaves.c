@@ -100,7 +100,7 @@ static tdc_status join_leaf(const tdc_mapping *mapping, const char *key, const t
     tdc_dtype dtype = old->dtype;
     for (size_t i = 1; i < job->count; i++)
         dtype = tdc_dtype_promote(dtype, tdc_dict_walk(job->dicts[i], key)->tensor.dtype);
-    TDC_TRY(tdc_tensor_zeros(out, dtype, out->shape, old->device, err));
+    TDC_TRY(tdc_tensor_to_fill(out, dtype, out->shape, old->device, err));
     return tdc_tensor_settle(copy_parts(job, key, out, err), out);
 }
 

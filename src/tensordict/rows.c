@@ -2,84 +2,7 @@
 #include "kernels/strides.h"
 #include "tensordict/map.h"
 #include "tensordict/on_device.h"
-
-/* Rows of a tensor, numbered in row-major order of its leading dims. */
-typedef struct row_source {
-    tdc_tensor row; /* The layout of each, at the data of the first. */
-    tdc_shape lead;
-    int64_t strides[TDC_MAX_RANK];
-    const int64_t *numbers; /* The ones to visit; NULL for all in turn. */
-} row_source;
-
-static row_source rows_of(const tdc_tensor *tensor, int rank, const int64_t *numbers)
-{
-    row_source rows = {*tensor, tdc_shape_part(&tensor->shape, 0, rank), .numbers = numbers};
-    memcpy(rows.strides, tensor->strides, sizeof rows.strides);
-    tdc_strides_merge(&rows.lead, (int64_t *[]){rows.strides}, 1);
-    tdc_tensor_drop_dims(&rows.row, 0, rank);
-    return rows;
-}
-
-static void *row_data(const row_source *rows, int64_t i)
-{
-    int64_t number = rows->numbers ? rows->numbers[i] : i, offset = 0;
-    for (int d = rows->lead.rank - 1; d > 0; number /= rows->lead.dims[d--])
-        offset += number % rows->lead.dims[d] * rows->strides[d];
-    if (rows->lead.rank) offset += number * rows->strides[0];
-    return (char *)rows->row.data + offset * tdc_dtype_size(rows->row.dtype);
-}
-
-static tdc_status copy_host_rows(row_source to, row_source from, int64_t count, tdc_error *err)
-{
-    tdc_tensor target = to.row, source = from.row;
-    bool plain = target.contiguous && source.contiguous && target.dtype == source.dtype;
-    for (int64_t i = 0; i < count && target.numel; i++) {
-        if (from.numbers && from.numbers[i] < 0) continue;
-        target.data = row_data(&to, i);
-        source.data = row_data(&from, i);
-        if (plain)
-            memmove(target.data, source.data, tdc_tensor_size_bytes(&target));
-        else
-            TDC_TRY(tdc_tensor_copy(&target, &source, err));
-    }
-    return TDC_OK;
-}
-
-/* A tensor whose first `rank` dims number its rows; and whether a list names them, or they go in
- * turn. */
-typedef struct side {
-    const tdc_tensor *tensor;
-    int rank;
-    bool listed;
-} side;
-
-static tdc_status copy_rows_in_place(side to, side from, const tdc_tensor *list, tdc_error *err)
-{
-    const int64_t *targets = to.listed ? list->data : NULL,
-                  *sources = from.listed ? list->data : NULL;
-    row_source target = rows_of(to.tensor, to.rank, targets);
-    if (tdc_tensor_is_cuda(list))
-        return tdc_device_copy_rows(to.tensor, targets, from.tensor, sources, list->numel,
-                                    target.row.numel, err);
-    return copy_host_rows(target, rows_of(from.tensor, from.rank, sources), list->numel, err);
-}
-
-/* The list, and a source that is elsewhere, are first brought to the device of `to`. */
-static tdc_status copy_rows(side to, side from, const tdc_tensor *list, tdc_error *err)
-{
-    tdc_device device = to.tensor->device;
-    tdc_tensor numbers, source = {0};
-    TDC_TRY(tdc_tensor_dense(list, TDC_I64, device, &numbers, err));
-    tdc_status status = TDC_OK;
-    if (!tdc_device_equal(from.tensor->device, device)) {
-        status = tdc_tensor_clone(from.tensor, device, &source, err);
-        from.tensor = &source;
-    }
-    if (status == TDC_OK) status = copy_rows_in_place(to, from, &numbers, err);
-    tdc_tensor_release(&numbers);
-    tdc_tensor_release(&source);
-    return status;
-}
+#include "tensordict/row_copy.h"
 
 /* Chosen rows of the first `rank` batch dims, and what an operation does with them. */
 typedef struct choice {
@@ -95,9 +18,10 @@ static tdc_status pick_leaf(const tdc_mapping *mapping, const char *key, const t
 {
     (void)key;
     const choice *c = mapping->context;
-    TDC_TRY(tdc_tensor_zeros(out, old->dtype, out->shape, old->device, err));
-    return tdc_tensor_settle(
-        copy_rows((side){out, c->rows.shape.rank}, (side){old, c->rank, true}, &c->rows, err), out);
+    TDC_TRY(tdc_tensor_to_fill(out, old->dtype, out->shape, old->device, err));
+    return tdc_tensor_settle(tdc_rows_copy((tdc_rows){out, c->rows.shape.rank},
+                                           (tdc_rows){old, c->rank, true}, &c->rows, err),
+                             out);
 }
 
 tdc_status tdc_dict_map_rows(tdc_mapping mapping, int rank, const tdc_tensor *rows, tdc_dict **out,
@@ -124,14 +48,22 @@ static tdc_status number_rows(const tdc_tensor *rows, const tdc_shape *lead, int
                               tdc_error *err)
 {
     if (tdc_tensor_is_cuda(rows)) return tdc_device_number_rows(rows, lead, dim, err);
-    int64_t *numbers = rows->data, strides[TDC_MAX_RANK], index[TDC_MAX_RANK] = {0};
+    if (!rows->numel) return TDC_OK;
+    int64_t *number = rows->data, strides[TDC_MAX_RANK], index[TDC_MAX_RANK] = {0};
     tdc_strides_dense(lead, 1, strides);
-    for (int64_t i = 0; i < rows->numel; i++) {
-        TDC_TRY(tdc_resolve_index(lead->dims[dim], &numbers[i], err));
-        numbers[i] =
-            tdc_index_offset(index, strides, lead->rank) + (numbers[i] - index[dim]) * strides[dim];
-        tdc_index_next(index, rows->shape.dims, lead->rank);
-    }
+    const int64_t size = lead->dims[dim], apart = strides[dim];
+    strides[dim] = 0;
+    tdc_shape shape = rows->shape;
+    tdc_strides_merge(&shape, (int64_t *[]){strides}, 1);
+    const int outer = shape.rank ? shape.rank - 1 : 0;
+    const int64_t width = shape.rank ? shape.dims[outer] : 1, step = strides[outer];
+    do {
+        int64_t first = tdc_index_offset(index, strides, outer);
+        for (int64_t i = 0; i < width; i++, number++) {
+            if (*number < 0 || *number >= size) TDC_TRY(tdc_resolve_index(size, number, err));
+            *number = first + i * step + *number * apart;
+        }
+    } while (tdc_index_next(index, shape.dims, outer));
     return TDC_OK;
 }
 
@@ -191,9 +123,12 @@ static tdc_status list_set_rows(const tdc_tensor *flags, tdc_tensor *rows, tdc_e
     const uint8_t *set = flags->data;
     int64_t count = 0;
     for (int64_t i = 0; i < flags->numel; i++) count += set[i] != 0;
-    TDC_TRY(tdc_tensor_zeros(rows, TDC_I64, TDC_SHAPE(count), (tdc_device){0}, err));
-    for (int64_t i = 0, *next = rows->data; i < flags->numel; i++)
-        if (set[i]) *next++ = i;
+    TDC_TRY(tdc_tensor_uninitialised(rows, TDC_I64, TDC_SHAPE(count), err));
+    /* Without a branch on the mask, which cannot be predicted. */
+    for (int64_t i = 0, listed = 0, *list = rows->data; listed < count; i++) {
+        list[listed] = i;
+        listed += set[i] != 0;
+    }
     return TDC_OK;
 }
 
@@ -234,7 +169,8 @@ tdc_status tdc_dict_masked_select(const tdc_dict *dict, const tdc_tensor *mask, 
 static tdc_status scatter(const choice *c, const tdc_tensor *leaf, const tdc_tensor *source,
                           tdc_error *err)
 {
-    if (c->checked) return copy_rows((side){leaf, c->rank, true}, (side){source, 1}, &c->rows, err);
+    if (c->checked)
+        return tdc_rows_copy((tdc_rows){leaf, c->rank, true}, (tdc_rows){source, 1}, &c->rows, err);
     tdc_shape wanted;
     TDC_TRY(tdc_device_admit(leaf, err));
     TDC_TRY(tdc_device_admit(source, err));
@@ -252,24 +188,31 @@ static tdc_status assign_leaf(void *context, const char *key, const tdc_member *
     return tdc_at_key(scatter(c, leaf, &member->tensor, err), key, err);
 }
 
+/* One row is made, and repeated by a stride of zero. */
+static tdc_status fill_rows(const choice *c, const tdc_tensor *leaf, tdc_error *err)
+{
+    uint64_t element;
+    tdc_element_write(leaf->dtype, &element, 0, c->value);
+    tdc_tensor everywhere = {&element, leaf->dtype}, row;
+    TDC_TRY(tdc_shape_rebatch(&leaf->shape, c->rank, &TDC_SHAPE(1), &everywhere.shape, err));
+    tdc_tensor_refresh(&everywhere);
+    if (!c->checked) {
+        TDC_TRY(tdc_device_admit(leaf, err));
+        return tdc_tensor_check_write(leaf, &leaf->shape, &leaf->shape, err);
+    }
+    TDC_TRY(tdc_tensor_clone(&everywhere, leaf->device, &row, err));
+    row.shape.dims[0] = c->rows.numel;
+    row.strides[0] = 0;
+    tdc_tensor_refresh(&row);
+    tdc_status status = scatter(c, leaf, &row, err);
+    tdc_tensor_release(&row);
+    return status;
+}
+
 static tdc_status fill_leaf(void *context, const char *key, const tdc_member *member,
                             tdc_error *err)
 {
-    if (member->group) return TDC_OK;
-    const choice *c = context;
-    const tdc_tensor *leaf = &member->tensor;
-    uint64_t element;
-    tdc_tensor one = {&element, leaf->dtype, .contiguous = true, .numel = 1}, everywhere;
-    tdc_element_write(one.dtype, &element, 0, c->value);
-    tdc_status status = tdc_tensor_dense(&one, one.dtype, leaf->device, &everywhere, err);
-    if (status == TDC_OK)
-        status = tdc_shape_rebatch(&leaf->shape, c->rank, &c->rows.shape, &everywhere.shape, err);
-    if (status == TDC_OK) {
-        tdc_tensor_refresh(&everywhere);
-        status = scatter(c, leaf, &everywhere, err);
-    }
-    tdc_tensor_release(&everywhere);
-    return tdc_at_key(status, key, err);
+    return member->group ? TDC_OK : tdc_at_key(fill_rows(context, &member->tensor, err), key, err);
 }
 
 /* Visit the leaves of `walked` twice: to check them, and then to write. */
@@ -301,11 +244,12 @@ static tdc_status blend_leaf(const tdc_mapping *mapping, const char *key, const 
 {
     const choice *c = mapping->context;
     const tdc_tensor *other = &tdc_dict_walk(c->other, key)->tensor;
-    TDC_TRY(tdc_tensor_zeros(out, tdc_dtype_promote(old->dtype, other->dtype), old->shape,
-                             old->device, err));
+    TDC_TRY(tdc_tensor_to_fill(out, tdc_dtype_promote(old->dtype, other->dtype), old->shape,
+                               old->device, err));
     tdc_status status = tdc_tensor_copy(out, other, err);
     if (status == TDC_OK)
-        status = copy_rows((side){out, c->rank, true}, (side){old, c->rank, true}, &c->rows, err);
+        status = tdc_rows_copy((tdc_rows){out, c->rank, true}, (tdc_rows){old, c->rank, true},
+                               &c->rows, err);
     return tdc_tensor_settle(status, out);
 }
 

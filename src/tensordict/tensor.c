@@ -13,7 +13,7 @@
 
 struct tdc_owner {
     atomic_size_t references;
-    void (*deleter)(void *context);
+    void (*deleter)(void *context); /* NULL if the data is in the owner's own block. */
     void *context;
 };
 
@@ -115,41 +115,47 @@ static void clear(tdc_tensor *tensor)
     tensor->owner = NULL;
 }
 
-/* Describe `memory` as if it were contiguous. Wrapping is on some callers' hot path, so this is
- * tdc_type_check, tdc_strides_dense and tdc_shape_numel in one pass. */
-static bool describe(tdc_tensor *tensor, const tdc_memory *memory)
+/* Fill a cleared tensor with contiguous host memory. Wrapping is on some callers' hot path, so this
+ * is tdc_type_check, tdc_strides_dense and tdc_shape_numel in one pass. */
+static inline bool describe(tdc_tensor *tensor, void *data, tdc_dtype dtype, const tdc_shape *shape)
 {
-    int32_t rank = memory->shape.rank;
-    if (!is_dtype(memory->dtype) || rank < 0 || rank > TDC_MAX_RANK) return false;
+    int32_t rank = shape->rank;
+    if (!is_dtype(dtype) || rank < 0 || rank > TDC_MAX_RANK) return false;
     int64_t stride = 1, bytes;
     bool empty = false;
     for (int d = rank - 1; d >= 0; d--) {
-        int64_t size = tensor->shape.dims[d] = memory->shape.dims[d];
+        int64_t size = tensor->shape.dims[d] = shape->dims[d];
         tensor->strides[d] = stride;
         empty |= size == 0;
         if (size < 0 || (size && __builtin_mul_overflow(stride, size, &stride))) return false;
     }
-    tensor->data = memory->data;
-    tensor->dtype = memory->dtype;
-    tensor->device = memory->device;
+    tensor->data = data;
+    tensor->dtype = dtype;
     tensor->contiguous = true;
     tensor->numel = empty ? 0 : stride;
     tensor->shape.rank = rank;
-    return !__builtin_mul_overflow(stride, tdc_dtype_size(memory->dtype), &bytes);
+    return !__builtin_mul_overflow(stride, tdc_dtype_size(dtype), &bytes);
+}
+
+tdc_status tdc_tensor_borrow(tdc_tensor *tensor, void *data, tdc_dtype dtype,
+                             const tdc_shape *shape, tdc_error *err)
+{
+    clear(tensor);
+    if (!describe(tensor, data, dtype, shape)) return tdc_type_check(dtype, shape, err);
+    if (data || !tensor->numel) return TDC_OK;
+    return TDC_FAIL(err, TDC_ERR_ARGUMENT, "the data of %s is NULL",
+                    tdc_type_label(dtype, shape).text);
 }
 
 tdc_status tdc_tensor_wrap(tdc_tensor *tensor, const tdc_memory *memory, tdc_error *err)
 {
-    clear(tensor);
-    if (!describe(tensor, memory)) return tdc_type_check(memory->dtype, &memory->shape, err);
+    TDC_TRY(tdc_tensor_borrow(tensor, memory->data, memory->dtype, &memory->shape, err));
+    tensor->device = memory->device;
     if (memory->strides.rank) {
         TDC_TRY(check_strides(memory, err));
         memcpy(tensor->strides, memory->strides.dims, sizeof tensor->strides);
         tdc_tensor_refresh(tensor);
     }
-    if (!memory->data && tensor->numel)
-        return TDC_FAIL(err, TDC_ERR_ARGUMENT, "the data of %s is NULL",
-                        tdc_type_label(memory->dtype, &memory->shape).text);
     if (!memory->deleter) return TDC_OK;
     tensor->owner = malloc(sizeof *tensor->owner);
     if (!tensor->owner) return TDC_NO_MEMORY(err);
@@ -196,23 +202,33 @@ tdc_status tdc_tensor_pinned(tdc_tensor *tensor, tdc_dtype dtype, tdc_shape shap
     return make_zeros(tensor, dtype, shape, gpu, true, err);
 }
 
+/* One block holds the owner and, at the next aligned address, the data. */
 tdc_status tdc_tensor_uninitialised(tdc_tensor *tensor, tdc_dtype dtype, tdc_shape shape,
                                     tdc_error *err)
 {
-    enum { HUGE_PAGE = 2 << 20 };
-    *tensor = (tdc_tensor){0};
+    enum { LINE = 64, HUGE_PAGE = 2 << 20 };
+    clear(tensor);
     TDC_TRY(tdc_type_check(dtype, &shape, err));
     size_t bytes = (size_t)(tdc_shape_numel(&shape) * tdc_dtype_size(dtype));
-    size_t alignment = bytes < 2 * HUGE_PAGE ? 64 : HUGE_PAGE;
-    bytes += alignment - bytes % alignment;
-    void *data = aligned_alloc(alignment, bytes);
-    if (!data) return TDC_NO_MEMORY(err);
+    size_t alignment = bytes < 2 * HUGE_PAGE ? LINE : HUGE_PAGE;
+    bytes += -bytes & (alignment - 1);
+    struct tdc_owner *owner = malloc(sizeof *owner + alignment + bytes);
+    if (!owner) return TDC_NO_MEMORY(err);
+    *owner = (struct tdc_owner){1};
+    char *data = (char *)(owner + 1) + (-(uintptr_t)(owner + 1) & (alignment - 1));
     /* Faulting in small pages would cost more than filling them does. */
     if (alignment == HUGE_PAGE) madvise(data, bytes, MADV_HUGEPAGE);
-    tdc_status status =
-        tdc_tensor_wrap(tensor, &(tdc_memory){data, dtype, shape, .deleter = free, data}, err);
-    if (status != TDC_OK) free(data);
-    return status;
+    describe(tensor, data, dtype, &shape);
+    tensor->owner = owner;
+    return TDC_OK;
+}
+
+tdc_status tdc_tensor_to_fill(tdc_tensor *tensor, tdc_dtype dtype, tdc_shape shape,
+                              tdc_device device, tdc_error *err)
+{
+    if (tdc_device_equal(device, (tdc_device){0}))
+        return tdc_tensor_uninitialised(tensor, dtype, shape, err);
+    return tdc_tensor_zeros(tensor, dtype, shape, device, err);
 }
 
 tdc_tensor tdc_tensor_retain(const tdc_tensor *tensor)
@@ -232,7 +248,7 @@ void tdc_tensor_release(tdc_tensor *tensor)
     struct tdc_owner *owner = tensor->owner;
     clear(tensor);
     if (!owner || atomic_fetch_sub(&owner->references, 1) > 1) return;
-    owner->deleter(owner->context);
+    if (owner->deleter) owner->deleter(owner->context);
     free(owner);
 }
 

@@ -55,6 +55,10 @@ void tdc_tensor_set_dense_shape(tdc_tensor *tensor, tdc_shape shape);
 TDC_NODISCARD tdc_status tdc_tensor_uninitialised(tdc_tensor *tensor, tdc_dtype dtype,
                                                   tdc_shape shape, tdc_error *err);
 
+/* Likewise on any device. */
+TDC_NODISCARD tdc_status tdc_tensor_to_fill(tdc_tensor *tensor, tdc_dtype dtype, tdc_shape shape,
+                                            tdc_device device, tdc_error *err);
+
 /* Make a zeroed host tensor that is page-locked, so that `gpu` can read and write it. */
 TDC_NODISCARD tdc_status tdc_tensor_pinned(tdc_tensor *tensor, tdc_dtype dtype, tdc_shape shape,
                                            tdc_device gpu, tdc_error *err);

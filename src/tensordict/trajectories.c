@@ -40,10 +40,11 @@ static tdc_status number_steps(const marker *m, tdc_tensor *ids, tdc_error *err)
     }
     const uint8_t *ended = done.data;
     int64_t *id = ids->data, row = m->row;
-    for (int64_t step = 0, ends = 0; step < ids->numel; step++) {
-        id[step] += ends;
-        ends += (step + 1) % row == 0 || (ended && ended[step]);
-    }
+    for (int64_t first = 0, ends = 0; first < ids->numel; first += row, ends++)
+        for (int64_t step = first; step < first + row; step++) {
+            id[step] += ends;
+            ends += ended && ended[step];
+        }
     tdc_tensor_release(&done);
     return TDC_OK;
 }

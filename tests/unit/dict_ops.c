@@ -352,6 +352,42 @@ TEST(masks_broadcast_to_the_right)
     assert_memory_equal(y, ((float[]){0.5F, 0.5F, 18, 19, 0.5F}), 5 * sizeof *y);
 }
 
+TEST(select_tells_groups_from_names_that_start_alike)
+{
+    const char *more[] = {"g-", "g-a.b", "ga", "h.a", "h.b.c", "h.b.d", "h.c"};
+    for (size_t i = 0; i < TDC_COUNTOF(more); i++)
+        ok(tdc_dict_zeros(dict, more[i], TDC_U8, TDC_SHAPE(2, 3, 2), (tdc_device){0}, &err));
+    gives_keys(tdc_dict_select(dict, KEYS("h.b.c", "g-", "h", "h.a", "h"), &out, &err),
+               "g- h.a h.b.c h.b.d h.c");
+    gives_keys(tdc_dict_select(dict, KEYS("ga", "h.b.d", "g-a", "g"), &out, &err),
+               "g.y g-a.b ga h.b.d");
+    gives_keys(tdc_dict_select(dict, NULL, 0, &out, &err), "");
+}
+
+TEST(rows_of_every_size_are_copied_exactly)
+{
+    enum { ROWS = 4, STRIDE = 40 };
+    for (int width = 1; width < STRIDE; width++) {
+        uint8_t bytes[ROWS][STRIDE];
+        for (int i = 0; i < ROWS * STRIDE; i++) bytes[i / STRIDE][i % STRIDE] = (uint8_t)i;
+        tdc_dict *rows;
+        ok(tdc_dict_create(TDC_SHAPE(ROWS), &rows, &err));
+        ok(tdc_dict_wrap(rows, "x",
+                         &(tdc_memory){bytes, TDC_U8, TDC_SHAPE(ROWS, width), TDC_SHAPE(STRIDE, 1)},
+                         &err));
+        ok(tdc_dict_take(rows, 0, INDICES(TDC_SHAPE(2), 3, 1), &out, &err));
+        const uint8_t *taken = tdc_dict_get(out, "x")->data;
+        assert_memory_equal(taken, bytes[3], (size_t)width);
+        assert_memory_equal(taken + width, bytes[1], (size_t)width);
+        ok(tdc_dict_masked_fill(rows, MASK(TDC_SHAPE(ROWS), 0, 1, 0, 1), 255, &err));
+        for (int i = 0; i < ROWS * STRIDE; i++)
+            assert_int_equal(bytes[i / STRIDE][i % STRIDE],
+                             i / STRIDE % 2 && i % STRIDE < width ? 255 : i);
+        tdc_dict_destroy(out);
+        tdc_dict_destroy(rows);
+    }
+}
+
 TEST(views_need_no_device_but_chosen_rows_do)
 {
     ok(tdc_dict_wrap(dict, "far",
@@ -378,12 +414,14 @@ static tdc_status use_everything(tdc_dict **made)
     TDC_TRY(tdc_dict_rename(made[4], "x", "next.terminated", &err));
     TDC_TRY(tdc_dict_step_mdp(made[4], &made[6], &err));
     TDC_TRY(tdc_dict_flatten_keys(made[6], "/", &made[7], &err));
+    TDC_TRY(tdc_dict_select(dict, KEYS("g"), &made[9], &err));
+    TDC_TRY(tdc_dict_masked_fill(dict, MASK(TDC_SHAPE(2), 1, 0), 1, &err));
     return tdc_dict_clone(made[7], &made[8], &err);
 }
 
 static tdc_status scenario(void)
 {
-    tdc_dict *made[9] = {0};
+    tdc_dict *made[10] = {0};
     tear_down(NULL);
     tdc_status status = use_everything(made);
     for (size_t i = 0; i < TDC_COUNTOF(made); i++) tdc_dict_destroy(made[i]);
@@ -398,6 +436,8 @@ TEST(any_allocation_may_fail)
 RUN_TESTS(CASE(describe_shows_groups_names_and_first_values),
           CASE(levels_iterate_and_dims_have_distinct_names),
           CASE(select_exclude_and_flatten_share_leaves), CASE(rename_moves_and_overwrites),
+          CASE(select_tells_groups_from_names_that_start_alike),
+          CASE(rows_of_every_size_are_copied_exactly),
           CASE(update_merges_groups_or_changes_nothing),
           CASE(a_lock_forbids_new_keys_but_not_new_values),
           CASE(update_in_place_writes_through_views_and_ignores_extra_keys),

@@ -22,6 +22,19 @@ TEST(wrap_describes_memory_without_allocating)
     assert_false(tdc_tensor_is_cuda(&t));
 }
 
+TEST(borrow_is_wrap_with_every_default)
+{
+    float data[6];
+    tdc_tensor borrowed, wrapped;
+    ok(tdc_tensor_borrow(&borrowed, data, TDC_F32, &TDC_SHAPE(2, 3), &err));
+    ok(tdc_tensor_wrap(&wrapped, &(tdc_memory){data, TDC_F32, TDC_SHAPE(2, 3)}, &err));
+    assert_memory_equal(&borrowed, &wrapped, sizeof wrapped);
+    refused(tdc_tensor_borrow(&borrowed, NULL, TDC_F32, &TDC_SHAPE(2), &err), TDC_ERR_ARGUMENT,
+            "NULL");
+    refused(tdc_tensor_borrow(&borrowed, data, TDC_F32, &TDC_SHAPE(-2), &err), TDC_ERR_ARGUMENT,
+            "negative");
+}
+
 TEST(contiguity_ignores_dims_of_one_and_empty_tensors)
 {
     const struct {
@@ -147,7 +160,7 @@ TEST(any_allocation_may_fail)
     check_allocation_failures(make_and_clone);
 }
 
-RUN_TESTS(CASE(wrap_describes_memory_without_allocating),
+RUN_TESTS(CASE(wrap_describes_memory_without_allocating), CASE(borrow_is_wrap_with_every_default),
           CASE(contiguity_ignores_dims_of_one_and_empty_tensors),
           CASE(wrap_refuses_bad_memory_and_leaves_it_to_the_caller),
           CASE(deleter_runs_once_after_the_last_reference), CASE(zeros_are_aligned_and_zero),
