@@ -109,10 +109,11 @@ def _gymnasium_wrapper(draft: Draft, wrapper: Any, layout: Layout) -> None:
 def from_gymnasium(draft: Draft, source: Any, layout: Layout) -> None:
     from gymnasium import vector
 
+    from tdchain._spaces import autoreset_mode
+
     _, wrappers = _unwrap(source, "env")
     if isinstance(source, vector.VectorEnv):
-        mode = source.metadata.get("autoreset_mode", vector.AutoresetMode.NEXT_STEP)
-        draft.settings["autoreset"] = vector.AutoresetMode(mode).name.lower()
+        draft.settings["autoreset"] = autoreset_mode(source).name.lower()
         if isinstance(source.unwrapped, vector.SyncVectorEnv | vector.AsyncVectorEnv):
             _check_members(draft, source.unwrapped, source.unwrapped.call)
     for wrapper in filter(draft.wants, wrappers):

@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from gymnasium import spaces
+from gymnasium.vector import AutoresetMode, VectorEnv
 
 from tdchain._chain import Chain, Data, Result, lookup
 from tdchain._errors import ArgumentError, LayoutError
@@ -13,6 +14,12 @@ from tdchain._spec import Spec
 Space: TypeAlias = spaces.Space[Any]
 FLAGS = ("terminated", "truncated", "done")
 BOOKKEEPING = (*FLAGS, "reward", "step_count", "traj_count", "is_init")
+
+
+def autoreset_mode(envs: VectorEnv[Any, Any, Any]) -> AutoresetMode:
+    """The attribute comes first, since all vector envs of one class write their mode to the same metadata."""
+    stated = envs.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP)
+    return AutoresetMode(getattr(envs, "autoreset_mode", getattr(envs.unwrapped, "autoreset_mode", stated)))
 
 
 def spec_of(space: Space, key: str) -> Spec:

@@ -187,9 +187,7 @@ class VectorWrapper(_Episodes, gymnasium.vector.VectorWrapper[Any, Any, Any]):
     ) -> None:
         gymnasium.vector.VectorWrapper.__init__(self, envs)
         self.chain = as_chain(chain)
-        # The attribute comes first, since all vector envs of one class write their mode to the same metadata.
-        stated = envs.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP)
-        mode = AutoresetMode(getattr(envs, "autoreset_mode", stated))
+        mode = _spaces.autoreset_mode(envs)
         if self.chain.autoreset != _AUTORESET[mode]:
             self.chain.autoreset = _AUTORESET[mode]
         self._observations, self._actions = _layouts(envs.single_observation_space, envs.single_action_space, key)

@@ -55,6 +55,15 @@ def test_gymnasiums_vector_wrappers_go_on_as_they_would(files, learning):
             close(got, wanted)
 
 
+def test_a_vector_env_keeps_its_own_autoreset_mode_when_another_is_made(files):
+    from tdchain.gym import VectorWrapper
+
+    theirs = wrappers.vector.NormalizeReward(gym.make_vec("CartPole-v1", 2, "sync"))
+    gym.make_vec("CartPole-v1", 2, "sync", vector_kwargs={"autoreset_mode": "SameStep"})
+    assert migrate(theirs, *files).autoreset == "next_step"
+    assert VectorWrapper(theirs, []).chain.autoreset == "next_step"
+
+
 def test_a_lone_env_keeps_its_time_limit_and_may_have_other_keys_and_shapes(files):
     theirs = play(normalised(gym.make("Pendulum-v1", max_episode_steps=60)))
     raw = gym.make("Pendulum-v1")
