@@ -70,7 +70,7 @@ def in_python(build: Build, work: Workload, _: ExitStack) -> Loop:
     chain = _python_chain(build, work, data)
     if work.stored:
         backwards = work.entry.phase == "apply inverse"
-        return repeated(lambda: chain.apply(data, batch_dims=2, inverse=backwards))
+        return repeated(lambda: chain.apply(data, batch_dims=2, inverse=backwards, copy=False))
     if work.entry.phase == "inverse":
         actions = _policy_actions(build, work, data)
         return repeated(lambda: chain.inverse(actions, copy=False))

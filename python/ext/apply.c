@@ -25,10 +25,11 @@ static PyObject *apply(chain_object *self, input *in, int time_dim, bool inverse
 PyObject *chain_apply(chain_object *self, PyObject *args)
 {
     PyObject *batch;
-    int batch_rank, time_dim, inverse;
-    input in = {0};
-    bool ok = PyArg_ParseTuple(args, "Oiip", &batch, &batch_rank, &time_dim, &inverse) &&
-              input_read(&in, batch, NULL, batch_rank, self->stream);
+    int batch_rank, time_dim, inverse, copy;
+    if (!PyArg_ParseTuple(args, "Oiipp", &batch, &batch_rank, &time_dim, &inverse, &copy))
+        return NULL;
+    input in = {.lends = !copy};
+    bool ok = input_read(&in, batch, NULL, batch_rank, self->stream);
     PyObject *made = ok ? apply(self, &in, time_dim, inverse) : NULL;
     input_destroy(&in);
     return made;

@@ -89,8 +89,7 @@ static bool borrow_out(chain_object *self, PyObject *out, call *c)
                                 : &self->destinations[self->destination == self->destinations];
     return chain_read(self, c->out, out) && input_check_writable(c->out) &&
            (c->verb == INVERSE || outputs_check(self, c->out)) &&
-           (!c->data || outputs_check_apart(c->out, c->data)) &&
-           (!c->final || outputs_check_apart(c->out, c->final));
+           outputs_check_apart(c->out, c->data, c->final);
 }
 
 static bool borrow(chain_object *self, const arguments *a, call *c, tdc_tensor *envs)

@@ -51,7 +51,7 @@ PyObject *chain_bind(chain_object *self, PyObject *args);
 
 /* outputs.c */
 bool outputs_check(const chain_object *self, const input *out);
-bool outputs_check_apart(const input *out, const input *in);
+bool outputs_check_apart(const input *out, const input *data, const input *final);
 bool outputs_move(chain_object *self, input *to, bool carry);
 bool outputs_bring_home(chain_object *self);
 PyObject *chain_give(chain_object *self, result_id id, bool copy);

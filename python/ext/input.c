@@ -126,6 +126,26 @@ static tdc_shape leading_dims(const input *in, int rank)
     return (tdc_shape){0};
 }
 
+/* The last reference to a tensor may go on any thread, and after the interpreter has. */
+static void drop_holder(void *holder)
+{
+    if (!Py_IsInitialized()) return;
+    PyGILState_STATE state = PyGILState_Ensure();
+    Py_DECREF((PyObject *)holder);
+    PyGILState_Release(state);
+}
+
+static tdc_status wrap(const input *in, const char *key, const loan *lent, tdc_error *err)
+{
+    if (!in->lends || lent->read_only) return tdc_dict_wrap(in->dict, key, &lent->memory, err);
+    tdc_memory memory = lent->memory;
+    memory.deleter = drop_holder;
+    memory.context = lent->holder;
+    TDC_TRY(tdc_dict_wrap(in->dict, key, &memory, err));
+    Py_INCREF(lent->holder);
+    return TDC_OK;
+}
+
 static tdc_status rebuild(input *in, tdc_shape batch_size, tdc_error *err)
 {
     tdc_dict_destroy(in->dict);
@@ -138,7 +158,7 @@ static tdc_status rebuild(input *in, tdc_shape batch_size, tdc_error *err)
         spell(in, i, &key);
         if (tdc_dict_get(in->dict, key.text))
             return TDC_FAIL(err, TDC_ERR_LAYOUT, "\"%.900s\" is given twice", key.text);
-        TDC_TRY(tdc_dict_wrap(in->dict, key.text, &it->loan.memory, err));
+        TDC_TRY(wrap(in, key.text, &it->loan, err));
         it->pointer = tdc_dict_pointer(in->dict, key.text);
         in->bytes += tdc_tensor_size_bytes(tdc_dict_get(in->dict, key.text));
     }

@@ -23,6 +23,7 @@ typedef struct input {
     size_t bytes;
     item *items;
     size_t count, capacity;
+    bool lends;   /* The tensors of `dict` keep their arrays alive, if those can be written. */
     bool changed; /* The items are no longer those of `dict`. */
 } input;
 

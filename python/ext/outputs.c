@@ -37,13 +37,14 @@ bool outputs_check(const chain_object *self, const input *out)
 
 typedef struct extent {
     intptr_t first, end;
+    const char *key;
 } extent;
 
-static extent extent_of(const tdc_tensor *tensor)
+static extent extent_of(const tdc_leaf *leaf)
 {
-    if (!tensor->numel) return (extent){0};
+    const tdc_tensor *tensor = leaf->tensor;
     int64_t size = tdc_dtype_size(tensor->dtype);
-    extent e = {(intptr_t)tensor->data, (intptr_t)tensor->data + size};
+    extent e = {(intptr_t)tensor->data, (intptr_t)tensor->data + size, leaf->key};
     for (int d = 0; d < tensor->shape.rank; d++) {
         int64_t reach = (tensor->shape.dims[d] - 1) * tensor->strides[d] * size;
         *(reach < 0 ? &e.first : &e.end) += reach;
@@ -51,19 +52,58 @@ static extent extent_of(const tdc_tensor *tensor)
     return e;
 }
 
-bool outputs_check_apart(const input *out, const input *in)
+static int by_start(const void *left, const void *right)
 {
-    const tdc_flat *written = flat_of(out->dict), *read = written ? flat_of(in->dict) : NULL;
-    for (size_t r = 0; read && r < read->count; r++) {
-        extent e = extent_of(read->leaves[r].tensor);
-        for (const tdc_leaf *w = written->leaves; w < written->leaves + written->count; w++) {
-            intptr_t first = (intptr_t)w->tensor->data;
-            if (first < e.end && e.first < first + (intptr_t)tdc_tensor_size_bytes(w->tensor))
-                return refuse(TDC_ERR_ARGUMENT, "out: \"%s\" overlaps the input \"%s\"", w->key,
-                              read->leaves[r].key);
-        }
+    const extent *a = left, *b = right;
+    return (a->first > b->first) - (a->first < b->first);
+}
+
+static int unless_overlapping(const void *left, const void *right)
+{
+    const extent *a = left, *b = right;
+    return (a->first >= b->end) - (a->end <= b->first);
+}
+
+static bool check_input_apart(const input *in, const extent *written, size_t count)
+{
+    const tdc_flat *read = flat_of(in->dict);
+    for (size_t i = 0; read && i < read->count; i++) {
+        extent e = extent_of(&read->leaves[i]);
+        const extent *hit = bsearch(&e, written, count, sizeof e, unless_overlapping);
+        if (hit && read->leaves[i].tensor->numel)
+            return refuse(TDC_ERR_ARGUMENT, "out: \"%s\" overlaps the input \"%s\"", hit->key,
+                          e.key);
     }
     return read;
+}
+
+/* Sort the extents, and join those that overlap, as the fields of one array of structs do. */
+static size_t list_extents(const tdc_flat *flat, extent *extents)
+{
+    size_t count = 0, kept = 0;
+    for (size_t i = 0; i < flat->count; i++)
+        if (flat->leaves[i].tensor->numel) extents[count++] = extent_of(&flat->leaves[i]);
+    qsort(extents, count, sizeof *extents, by_start);
+    for (size_t i = 0; i < count; i++)
+        if (!kept || extents[i].first >= extents[kept - 1].end)
+            extents[kept++] = extents[i];
+        else if (extents[i].end > extents[kept - 1].end)
+            extents[kept - 1].end = extents[i].end;
+    return kept;
+}
+
+/* Either input may be NULL. */
+bool outputs_check_apart(const input *out, const input *data, const input *final)
+{
+    const tdc_flat *flat = flat_of(out->dict);
+    if (!flat) return false;
+    extent *written = PyMem_Malloc(flat->count * sizeof *written);
+    if (!written) return PyErr_NoMemory();
+    size_t count = list_extents(flat, written);
+    bool ok = (!data || check_input_apart(data, written, count)) &&
+              (!final || check_input_apart(final, written, count));
+    PyMem_Free(written);
+    return ok;
 }
 
 static tdc_status move_leaves(tdc_chain *chain, const tdc_dict *to, bool carry, tdc_error *err)

@@ -19,6 +19,8 @@ Autoreset: TypeAlias = Literal["disabled", "next_step", "same_step"]
 Role: TypeAlias = Literal["observation", "reward", "flag", "action"]
 WHOLE_STATE, STATISTICS = range(2)
 OUTPUT, RESET_OUTPUT, FINAL = range(3)
+INPUT_SPEC, OUTPUT_SPEC, ACTION_SPEC = range(3)
+ENDED, NEEDS_RESET, RESTARTED = range(3)
 
 Data: TypeAlias = Mapping[str, Any]
 Result: TypeAlias = dict[str, Any]
@@ -136,16 +138,16 @@ class Chain(_core.Chain):
     @property
     def input_spec(self) -> dict[str, Spec]:
         """The simulator's keys, with its actions."""
-        return dict(map(unpack, self._spec(0)))
+        return dict(map(unpack, self._spec(INPUT_SPEC)))
 
     @property
     def output_spec(self) -> dict[str, Spec]:
-        return dict(map(unpack, self._spec(1)))
+        return dict(map(unpack, self._spec(OUTPUT_SPEC)))
 
     @property
     def action_spec(self) -> dict[str, Spec]:
         """The actions as the policy sees them."""
-        return dict(map(unpack, self._spec(2)))
+        return dict(map(unpack, self._spec(ACTION_SPEC)))
 
     def role(self, key: str) -> Role:
         """What a key of the simulator means. Any other key has the role of its name."""
@@ -168,25 +170,30 @@ class Chain(_core.Chain):
     @property
     def ended(self) -> Any:
         """A bool per env: whether the step ended its episode, by the chain's own limits too."""
-        return self._mask(0)
+        return self._mask(ENDED)
 
     @property
     def needs_reset(self) -> Any:
         """The ended envs that the simulator does not restart by itself."""
-        return self._mask(1)
+        return self._mask(NEEDS_RESET)
 
     @property
     def restarted(self) -> Any:
         """The envs whose outputs show a first observation from the simulator's autoreset."""
-        return self._mask(2)
+        return self._mask(RESTARTED)
 
     # ---- Stored steps ----
 
-    def apply(self, batch: Data, *, batch_dims: int = 1, time_dim: int = -1, inverse: bool = False) -> Result:
-        """Transform stored steps, as a replay buffer does. The first `batch_dims` dims of each array are the batch."""
+    def apply(
+        self, batch: Data, *, batch_dims: int = 1, time_dim: int = -1, inverse: bool = False, copy: bool = True
+    ) -> Result:
+        """Transform stored steps, as a replay buffer does. The first `batch_dims` dims of each array are the batch.
+
+        Without `copy`, what no transform computes shares its memory with `batch`.
+        """
         if not -max(batch_dims, 1) <= time_dim < batch_dims:
             raise ArgumentError(f"time_dim {time_dim} is not one of {batch_dims} batch dims")
-        return self._apply(batch, batch_dims, time_dim % batch_dims if batch_dims else -1, inverse)
+        return self._apply(batch, batch_dims, time_dim % batch_dims if batch_dims else -1, inverse, copy)
 
     # ---- State, as nested dicts of NumPy arrays or as safetensors files ----
 

@@ -12,7 +12,7 @@ from torchrl import envs
 from tdchain import _core
 from tdchain._draft import Draft
 from tdchain._errors import ConfigError
-from tdchain.torchrl import _array_specs, _dotted, _from_torchrl
+from tdchain._torchrl_specs import array_specs, dotted, spec_from_torchrl
 
 # Arguments that TorchRL does not keep under their own name, with or without an underscore in front.
 _KEPT_AS: dict[str, Callable[[Any], Any]] = {
@@ -54,14 +54,14 @@ _IMMATERIAL = {"lock", "shared_data", "shared_td", "single_default_value"}
 def _flat(values: Any) -> Any:
     if not isinstance(values, Mapping):
         return values
-    return {_dotted(key): value for key, value in values.items()}
+    return {dotted(key): value for key, value in values.items()}
 
 
 def _spec_entries(composite: Any) -> dict[str, Any]:
     """A spec in the notation of `spec:`."""
     entries: dict[str, dict[str, Any]] = {}
-    for key, theirs in _array_specs(composite):
-        spec = _from_torchrl(theirs, len(composite.shape))
+    for key, theirs in array_specs(composite):
+        spec = spec_from_torchrl(theirs, len(composite.shape))
         entries[key] = {"type": spec.kind, "dtype": spec.dtype, "shape": spec.shape}
         if spec.kind == "bounded":
             entries[key] |= {"low": spec.low, "high": spec.high}
@@ -91,9 +91,9 @@ def _plain(name: str, value: Any) -> Any:
     if isinstance(value, torch.dtype | torch.device):
         return str(value).removeprefix("torch.")
     if "keys" in name and not isinstance(value, str | bool):
-        return [_dotted(key) for key in value]
+        return [dotted(key) for key in value]
     if "key" in name and not isinstance(value, bool):
-        return _dotted(value)
+        return dotted(value)
     if isinstance(value, Mapping):
         return {key: _plain(name, item) for key, item in value.items()}
     return [_plain(name, item) for item in value] if isinstance(value, list | tuple) else value
@@ -147,7 +147,7 @@ def _add_statistics(draft: Draft, norm: Any) -> None:
             mean = variance = torch.zeros_like(mean)
         if per_env:
             mean, variance = (x.reshape(-1, *x.shape[loc.ndim :]) for x in (mean, variance))
-        draft.add_moments(name, _dotted(key), mean, variance, count, weight, per_env)
+        draft.add_moments(name, dotted(key), mean, variance, count, weight, per_env)
 
 
 def _members(transform: Any) -> Iterator[Any]:

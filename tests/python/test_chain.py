@@ -3,6 +3,7 @@
 import array
 import copy
 import pickle
+import weakref
 from pathlib import Path
 
 import numpy as np
@@ -285,6 +286,16 @@ def test_merged_deltas_are_the_statistics_of_all_the_data():
         learnt = chain.statistics()["statistics"]["RunningNorm"]["observation"]
         assert learnt["count"].tolist() == [6, 6]
         assert_allclose(learnt["mean"], [7, 8], rtol=1e-4)
+
+
+def test_apply_without_copy_shares_what_it_does_not_compute_and_keeps_it_alive():
+    batch = {"x": np.ones((3, 2)), "other": np.arange(6.0).reshape(3, 2), "fixed": np.broadcast_to(1.0, (3, 2))}
+    result = Chain([{"ClipTransform": {"in_keys": "x", "high": 0}}]).apply(batch, copy=False)
+    assert [key for key in batch if np.shares_memory(result[key], batch[key])] == ["other"]
+    other = weakref.ref(batch.pop("other"))
+    assert other() is not None and result["other"].sum() == 15
+    del result
+    assert other() is None
 
 
 def test_apply_transforms_stored_steps_and_shares_nothing_with_them():
