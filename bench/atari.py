@@ -1,18 +1,19 @@
 #!/usr/bin/env python3
 """Time workloads/atari.yaml beside the same steps in OpenCV, on one core: atari.py TDCHAIN INPUT."""
 
+import itertools
 import json
-import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 from statistics import median
 
 import cv2
 import numpy as np
 from safetensors.numpy import load_file
+
+import timing
 
 CHAIN = Path(__file__).resolve().parent / "workloads" / "atari.yaml"
 RUNS = 5
@@ -36,7 +37,7 @@ class OpenCV:
 
 def main() -> None:
     tool, source = sys.argv[1:]
-    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    timing.pin_to_one_core()
     cv2.setNumThreads(1)
     data = load_file(source)
     rows = list(zip(data["next.before"], data["next.pixels"]))
@@ -49,18 +50,13 @@ def main() -> None:
             if np.abs(stacks[:, 3].astype(int) - peer.stacks[:, 3]).max() > 1:
                 sys.exit("tdchain and OpenCV differ by more than one level")
 
-    ours, theirs = [], []
+    ours, theirs, turns = [], [], itertools.cycle(rows)
     for _ in range(RUNS):
         report = subprocess.check_output([tool, "bench", CHAIN, source, "--steps", "100", "--json"])
         ours.append(json.loads(report)["step_ns"])
-        times = []
-        for row in rows * 5:
-            start = time.perf_counter_ns()
-            peer.step(*row)
-            times.append(time.perf_counter_ns() - start)
-        theirs.append(median(times))
+        theirs.append(timing.median_ns(timing.prepared(turns.__next__, lambda row: peer.step(*row)), 0.5))
     print(f"tdchain {median(ours) / 1e6:.2f} ms, OpenCV {cv2.__version__} {median(theirs) / 1e6:.2f} ms a step:")
-    print(f"{median(b / a for a, b in zip(ours, theirs)):.1f} times as fast")
+    print(f"{timing.median_ratio(theirs, ours):.1f} times as fast")
 
 
 if __name__ == "__main__":

@@ -15,6 +15,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from statistics import median
 
+import timing
+
 HERE = Path(__file__).resolve().parent
 WORKLOADS = ["tiny", "vector", "pixels", "nested"]
 CORES = sorted(os.sched_getaffinity(0))
@@ -71,13 +73,11 @@ def measure(args: argparse.Namespace, isas: list[str]) -> Times:
 
 
 def duration(samples: list[float]) -> str:
-    ns = median(samples)
-    scale, unit = (1e6, "ms") if ns >= 999.5e3 else (1e3, "us") if ns >= 999.5 else (1, "ns")
-    return f"{ns / scale:.3g} {unit}"
+    return timing.duration(median(samples))
 
 
 def ratio(times: Times, workload: str, above: str, below: str) -> float:
-    return median(a / b for a, b in zip(times[workload, above], times[workload, below]))
+    return timing.median_ratio(times[workload, above], times[workload, below])
 
 
 def print_table(title: str, workloads: list[str], rows: dict[str, list[str]]) -> None:
@@ -119,13 +119,18 @@ def report_peers(args: argparse.Namespace, own: Times, isa: str) -> None:
     print_table("Peers, one run on one core", args.workloads, rows)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def workload_parser(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--tool", type=Path, required=True, help="the tdchain command")
-    parser.add_argument("--by-hand", type=Path, required=True, help="by_hand.c, compiled")
     parser.add_argument("--inputs", type=Path, required=True, help="the folder that make_inputs.py filled")
     parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=WORKLOADS)
     parser.add_argument("--runs", type=int, choices=range(1, 100), default=5, metavar="N")
+    return parser
+
+
+def main() -> None:
+    parser = workload_parser(__doc__)
+    parser.add_argument("--by-hand", type=Path, required=True, help="by_hand.c, compiled")
     parser.add_argument("--peers", action="store_true", help="also run peers.py")
     args = parser.parse_args()
     isas = usable_isas(args)

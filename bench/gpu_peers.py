@@ -11,8 +11,9 @@ from pathlib import Path
 import numpy as np
 from peers import Row, first_state, jax_step, load_rows, torch_step
 
+from timing import Loop
+
 SAMPLES = 5
-Sampler = Callable[[int], float]  # The nanoseconds that so many steps take.
 
 
 def by_clock(run: Callable[[], object], calls: int, wait: Callable[[], object] = lambda: None) -> float:
@@ -50,7 +51,7 @@ def captured(run: Callable[[], object]) -> Callable[[], object]:
     return graph.replay
 
 
-def torch_sampler(name: str, given: Row, device: str, compiled: bool) -> Sampler:
+def torch_sampler(name: str, given: Row, device: str, compiled: bool) -> Loop:
     import torch
 
     state, row = ({k: torch.from_numpy(v).to(device) for k, v in d.items()} for d in (first_state(name, given), given))
@@ -76,7 +77,7 @@ def torch_sampler(name: str, given: Row, device: str, compiled: bool) -> Sampler
     return lambda calls: by_events(replay, calls)
 
 
-def jax_sampler(name: str, given: Row, device: str) -> Sampler:
+def jax_sampler(name: str, given: Row, device: str) -> Loop:
     """JAX has no events, so this waits for the last result. Without a GPU it fails."""
     os.environ["JAX_PLATFORMS"] = device
     import jax

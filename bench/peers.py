@@ -6,17 +6,18 @@ Set the core count from outside, with taskset. Peers time a step only, never a r
 """
 
 import argparse
+import itertools
 import json
 import os
-import statistics
 import sys
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from safetensors.numpy import load_file
+
+import timing
 
 HERE = Path(__file__).resolve().parent
 CORES = len(os.sched_getaffinity(0))
@@ -169,16 +170,8 @@ def torchrl_peer(name: str, inputs: Path) -> Stepper:
     return lambda t: env.transform._step(previous, rows[t % len(rows)].copy())
 
 
-def median_ns(run: Stepper, seconds: float) -> float:
-    for t in range(5):
-        run(t)
-    samples: list[int] = []
-    end = time.perf_counter() + seconds
-    while time.perf_counter() < end:
-        start = time.perf_counter_ns()
-        run(len(samples))
-        samples.append(time.perf_counter_ns() - start)
-    return statistics.median(samples)
+def step_loop(run: Stepper) -> timing.Loop:
+    return timing.prepared(itertools.count().__next__, run)
 
 
 PEERS = {"torchrl": torchrl_peer, "numpy": numpy_peer, "jax": jax_peer, "torch.compile": compiled_peer}
@@ -193,7 +186,7 @@ def main() -> None:
     args = parser.parse_args()
     for name in args.workloads.split(","):
         for peer in args.peers.split(","):
-            step_ns = median_ns(PEERS[peer](name, args.inputs), args.seconds)
+            step_ns = timing.median_ns(step_loop(PEERS[peer](name, args.inputs)), args.seconds)
             print(json.dumps({"workload": name, "peer": peer, "cores": CORES, "step_ns": step_ns}), flush=True)
 
 

@@ -6,9 +6,7 @@ clipping and episode returns. Actions are drawn beforehand, and resets are inclu
 """
 
 import itertools
-import os
 import sys
-import time
 import warnings
 from collections.abc import Callable
 from statistics import median
@@ -21,6 +19,7 @@ import torch
 from gymnasium import wrappers
 from torchrl import envs as rl
 
+import timing
 from tdchain.gym import Simulator, VectorWrapper
 from tdchain.torchrl import ChainTransform
 
@@ -70,16 +69,13 @@ def compose() -> Any:
     return rl.Compose(normalise, rl.CatFrames(N=4, dim=-1, **KEYS), rl.RewardSum(), rl.RewardClipping(-1, 1))
 
 
-def calls_per_second(step: Step) -> float:
-    calls, start = 0, time.perf_counter()
-    while (elapsed := time.perf_counter() - start) < SECONDS:
-        step()
-        calls += 1
-    return calls / elapsed
+def mean_ns(step: Step) -> float:
+    """Over batches that are long enough to hold their share of the resets."""
+    return timing.median_ns(timing.repeated(step), SECONDS, 50e6)
 
 
 def main() -> None:
-    os.sched_setaffinity(0, compare.CORES[:1])
+    timing.pin_to_one_core()
     warnings.filterwarnings("ignore", module="torchrl")
     torch.set_num_threads(1)
     torch.set_grad_enabled(False)
@@ -95,7 +91,7 @@ def main() -> None:
     table: dict[str, list[str]] = {name: [] for name in contenders}
     for size in SIZES:
         steps = [make(size) for make in contenders.values()]
-        runs = [[calls_per_second(step) for step in steps] for _ in range(RUNS)]
+        runs = [[1e9 / mean_ns(step) for step in steps] for _ in range(RUNS)]
         for cells, rates in zip(table.values(), zip(*runs)):
             cells.append(f"{size * median(rates):,.0f}")
     compare.print_table("Env steps per second", [f"{size} envs" for size in SIZES], table)

@@ -5,24 +5,20 @@ The contenders take turns on one core. As in `tdchain bench`, steps are timed in
 least 20 us, and the envs that end are reset between batches.
 """
 
-import argparse
 import itertools
-import os
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Callable
 from pathlib import Path
-from statistics import median
-from typing import Any
 
 import compare
 import peers
 
 import tdchain
+import timing
 
 C, DEFAULT, VIEWS, NUMPY = "C", "Python", "Python, copy=False", "NumPy by hand"
-SECONDS = 0.25
+SECONDS, BATCH_NS = 0.25, 20e3
 
 
 def nest(flat: peers.Row) -> peers.Row:
@@ -36,53 +32,29 @@ def nest(flat: peers.Row) -> peers.Row:
     return nested
 
 
-def median_ns(run: Callable[[list[Any]], object], rows: list[Any], between: Callable[[Any], object]) -> float:
-    """Of one row's share of `run`."""
-    samples: list[float] = []
-    source, size, end = itertools.cycle(rows), 1, time.perf_counter() + SECONDS
-    while time.perf_counter() < end or len(samples) < 5:
-        batch = list(itertools.islice(source, size))
-        start = time.perf_counter_ns()
-        run(batch)
-        elapsed = time.perf_counter_ns() - start
-        between(batch[-1])
-        samples.append(elapsed / size)
-        if elapsed < 20_000:
-            samples, size = [], 2 * size
-    return median(samples)
-
-
 def chain_ns(config: Path, rows: list[peers.Row], copy: bool) -> float:
-    chain = tdchain.Chain(config)
+    chain, source = tdchain.Chain(config), itertools.cycle(rows)
     chain.reset(rows[0])
 
-    def with_copies(batch: list[peers.Row]) -> None:
-        for row in batch:
-            chain.step(row)
+    def loop(calls: int) -> float:
+        batch = list(itertools.islice(source, calls))
+        start = time.perf_counter_ns()
+        if copy:  # The default is timed without a keyword, as it is called.
+            for row in batch:
+                chain.step(row)
+        else:
+            for row in batch:
+                chain.step(row, copy=False)
+        elapsed = time.perf_counter_ns() - start
+        chain.reset(batch[-1], chain.ended, copy=False)
+        return elapsed
 
-    def with_views(batch: list[peers.Row]) -> None:
-        for row in batch:
-            chain.step(row, copy=False)
-
-    return median_ns(with_copies if copy else with_views, rows, lambda row: chain.reset(row, chain.ended, copy=False))
-
-
-def numpy_ns(step: peers.Stepper, rows: int) -> float:
-    def run(batch: list[int]) -> None:
-        for row in batch:
-            step(row)
-
-    return median_ns(run, list(range(rows)), lambda _: None)
+    return timing.median_ns(loop, SECONDS, BATCH_NS)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tool", type=Path, required=True, help="the tdchain command")
-    parser.add_argument("--inputs", type=Path, required=True, help="the folder that make_inputs.py filled")
-    parser.add_argument("--workloads", nargs="+", choices=compare.WORKLOADS, default=compare.WORKLOADS)
-    parser.add_argument("--runs", type=int, choices=range(1, 100), default=5, metavar="N")
-    args = parser.parse_args()
-    os.sched_setaffinity(0, compare.CORES[:1])
+    args = compare.workload_parser(__doc__).parse_args()
+    timing.pin_to_one_core()
     peers.CORES = 1
     isa = compare.usable_isas(args)[0]
     times: compare.Times = defaultdict(list)
@@ -93,7 +65,7 @@ def main() -> None:
             times[name, C].append(compare.bench(args, name, isa, 1)["step_ns"])
             times[name, VIEWS].append(chain_ns(config, rows, copy=False))
             times[name, DEFAULT].append(chain_ns(config, rows, copy=True))
-            times[name, NUMPY].append(numpy_ns(by_hand, len(rows)))
+            times[name, NUMPY].append(timing.median_ns(peers.step_loop(by_hand), SECONDS, BATCH_NS))
 
     table = {who: [compare.duration(times[w, who]) for w in args.workloads] for who in (C, VIEWS, DEFAULT, NUMPY)}
     for above, below in ((VIEWS, C), (NUMPY, DEFAULT)):

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from statistics import median
 from typing import TypeVar
 
@@ -16,7 +16,7 @@ BATCH_NS = 200e3
 
 
 def pin_to_one_core() -> None:
-    os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
 
 
 def clocked(run: Callable[[int], object]) -> Loop:
@@ -50,18 +50,29 @@ def prepared(prepare: Callable[[], T], call: Callable[[T], object]) -> Loop:
     return lambda calls: sum(once() for _ in range(calls))
 
 
-def median_ns(loop: Loop, seconds: float) -> float:
+def median_ns(loop: Loop, seconds: float, batch_ns: float = BATCH_NS) -> float:
     """The time of a call: the median of at least three batches, after one call to warm up."""
     loop(1)
     calls, samples = 1, list[float]()
     end = time.perf_counter() + seconds
     while len(samples) < 3 or time.perf_counter() < end:
         elapsed = loop(calls)
-        if elapsed < BATCH_NS:
+        if elapsed < batch_ns:
             calls, samples = calls * 2, []
         else:
             samples.append(elapsed / calls)
     return median(samples)
+
+
+def take_turns(loops: Sequence[Loop], rounds: int, seconds: float) -> list[list[float]]:
+    """For each loop, its time of a call in each round."""
+    times = [[median_ns(loop, seconds) for loop in loops] for _ in range(rounds)]
+    return [list(column) for column in zip(*times)]
+
+
+def median_ratio(above: Sequence[float], below: Sequence[float]) -> float:
+    """Of times that were taken in turns, so that the machine's drift cancels."""
+    return median(a / b for a, b in zip(above, below))
 
 
 def duration(ns: float) -> str:

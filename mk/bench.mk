@@ -12,7 +12,7 @@ $(BUILD)/bench/inputs/ready: bench/make_inputs.py | $(call venv,bench/requiremen
 	@touch $@
 
 BENCH_FILES := $(BUILD)/tdchain $(BUILD)/bench/by_hand $(BUILD)/bench/inputs/ready
-COMPARE = bench/compare.py --tool $(BUILD)/tdchain --by-hand $(BUILD)/bench/by_hand \
+COMPARE = -B bench/compare.py --tool $(BUILD)/tdchain --by-hand $(BUILD)/bench/by_hand \
     --inputs $(BUILD)/bench/inputs $(BENCH_FLAGS)
 
 bench: $(BENCH_FILES)
@@ -21,8 +21,8 @@ bench: $(BENCH_FILES)
 bench-peers: $(BENCH_FILES) $(call venv,bench/requirements-peers.txt)
 	@$(call python,bench/requirements-peers.txt) $(COMPARE) --peers
 
-bench-returns: $(BUILD)/libtdchain.so $(call venv,tests/oracle/requirements.txt)
-	@$(call python,tests/oracle/requirements.txt) bench/returns.py --library $<
+bench-returns: python $(call venv,tests/oracle/requirements.txt)
+	@$(call with_package,tests/oracle/requirements.txt) bench/returns.py $(BENCH_FLAGS)
 
 bench-atari: $(BUILD)/tdchain $(BUILD)/bench/inputs/ready $(call venv,bench/requirements-peers.txt)
 	@$(call python,bench/requirements-peers.txt) -B bench/atari.py $< $(BUILD)/bench/inputs/atari.safetensors

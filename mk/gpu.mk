@@ -17,7 +17,7 @@ cp $(filter-out %/ready $(addprefix %/,$(CUDA_TESTS)),$^) $(1)/bin
 ldd $(filter-out %/ready,$^) | awk '$$3 ~ /^\// && $$1 !~ /^lib(c|m|dl|rt|pthread|resolv)\.so/ {print $$3}' \
     | sort -u | xargs -r cp -t $(1)/lib
 cp -R --parents configs tests/conformance tests/oracle/check.py tests/cuda/cartpole.py \
-    bench/workloads bench/peers.py bench/gpu_peers.py $(1)
+    bench/workloads bench/peers.py bench/gpu_peers.py bench/timing.py $(1)
 cp -R $(BENCH_INPUTS_GPU) $(1)/bench/inputs
 cp tests/cuda/gpu_check.py $(1)
 endef

@@ -16,7 +16,7 @@ $(BUILD)/bench/for_blob.so: bench/micro/for_blob.cpp | $(TORCH_VENV)
 	    -Wl,-rpath,$$torch/lib -o $@
 
 bench-micro: $(BUILD)/bench/loops.so $(BUILD)/bench/for_blob.so
-	@$(TORCH_PYTHON) bench/micro/micro.py $^
+	@PYTHONPATH=bench $(TORCH_PYTHON) -B bench/micro/micro.py $^
 
 test-interop: $(BUILD)/libtdchain.so $(TORCH_VENV)
 	TDCHAIN_BUILD=$(BUILD) $(TORCH_PYTHON) -B -m unittest discover -s tests/interop

@@ -8,9 +8,7 @@ median of the ratios within each round.
 import argparse
 import ctypes
 import itertools
-import os
 import sys
-import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -18,9 +16,10 @@ from statistics import median
 
 import torch
 
+import timing
 from tensordict import TensorDict
 
-ROUNDS, ROUND_NS = 7, 20e6
+ROUNDS, ROUND_SECONDS = 7, 0.02
 
 # Makes that many calls, and returns a number on which both sides must agree.
 Loop = Callable[[int], int]
@@ -71,34 +70,17 @@ def unique_cases(loops: Path) -> Iterator[Case]:
 def wrap_cases(loops: Path, for_blob: Path) -> Iterator[Case]:
     memory = (ctypes.c_float * (64 * 3))(), 64, 3
     peer = native(for_blob, "for_blob", *memory)
+    yield "borrow", native(loops, "borrow", *memory), peer
     yield "wrap, new tdc_memory", native(loops, "wrap", *memory), peer
     yield "wrap, reused tdc_memory", native(loops, "wrap_again", *memory), peer
-
-
-def ns_per_call(loop: Loop, calls: int) -> float:
-    start = time.perf_counter_ns()
-    loop(calls)
-    return (time.perf_counter_ns() - start) / calls
-
-
-def calls_per_round(loop: Loop) -> int:
-    calls = 1
-    while ns_per_call(loop, calls) * calls < ROUND_NS:
-        calls *= 2
-    return calls
-
-
-def pretty(ns: float) -> str:
-    return f"{ns / 1e6:.3g} ms" if ns >= 1e5 else f"{ns / 1e3:.3g} us" if ns >= 1e3 else f"{ns:.3g} ns"
 
 
 def report(name: str, *sides: Loop) -> None:
     if len({side(1) for side in sides}) != 1:
         sys.exit(f"{name}: the two sides disagree")
-    calls = [calls_per_round(side) for side in sides]
-    rounds = [list(map(ns_per_call, sides, calls)) for _ in range(ROUNDS)]
-    ours, peer = map(median, zip(*rounds))
-    print(f"{name:30}{pretty(ours):>10}{pretty(peer):>10}{median(b / a for a, b in rounds):>9.1f}x")
+    ours, peer = timing.take_turns([timing.clocked(side) for side in sides], ROUNDS, ROUND_SECONDS)
+    times = "".join(f"{timing.duration(median(side)):>10}" for side in (ours, peer))
+    print(f"{name:30}{times}{timing.median_ratio(peer, ours):>9.1f}x")
 
 
 def main() -> None:
@@ -106,7 +88,7 @@ def main() -> None:
     parser.add_argument("loops", type=Path, help="loops.c as a shared library")
     parser.add_argument("for_blob", type=Path, help="for_blob.cpp as a shared library")
     args = parser.parse_args()
-    os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
+    timing.pin_to_one_core()
     torch.set_num_threads(1)
     print(f"{'':30}{'tdchain':>10}{'peer':>10}{'ratio':>10}")
     for case in itertools.chain(wrap_cases(args.loops, args.for_blob), key_cases(args.loops), unique_cases(args.loops)):
