@@ -130,9 +130,7 @@ static tdc_status provide(tdc_tensor *tensor, tdc_error *err)
 {
     if (tdc_tensor_is_sole_owner(tensor)) return TDC_OK;
     tdc_tensor fresh, old = *tensor;
-    TDC_TRY(tdc_tensor_is_cuda(&old)
-                ? tdc_tensor_zeros(&fresh, old.dtype, old.shape, old.device, err)
-                : tdc_tensor_uninitialised(&fresh, old.dtype, old.shape, err));
+    TDC_TRY(tdc_tensor_to_fill(&fresh, old.dtype, old.shape, old.device, err));
     tensor->data = fresh.data;
     tensor->owner = fresh.owner;
     tdc_tensor_release(&old);

@@ -6,21 +6,47 @@ typedef struct params {
     bool inverse, keep_rewards, keep_dones;
 } params;
 
-static bool is_listed(const tdc_entry *entry, const params *p)
+/* The first of the sorted entries that is not before `key`. */
+static size_t first_from(const tdc_entry *entries, size_t count, const char *key)
 {
-    for (size_t i = 0; i < p->keys.count; i++)
-        if (tdc_key_within(entry->key, p->keys.items[i])) return true;
-    return false;
+    size_t low = 0;
+    while (low < count) {
+        size_t middle = low + (count - low) / 2;
+        if (strcmp(entries[middle].key, key) < 0)
+            low = middle + 1;
+        else
+            count = middle;
+    }
+    return low;
 }
 
-/* Live and going forward, the simulator's actions stay whatever is asked. */
-static void drop_where(tdc_graph *graph, bool (*test)(const tdc_entry *, const params *),
-                       const params *p)
+/* For each entry, whether it is one of `keys` or lies within one. NULL after a failure. */
+static const bool *find_listed(tdc_graph *graph, const tdc_entry *entries, const tdc_keys *keys)
+{
+    size_t count = 0;
+    while (entries[count].key) count++;
+    bool *listed = tdc_graph_alloc(graph, count, sizeof *listed);
+    for (size_t k = 0; listed && k < keys->count; k++) {
+        const char *key = keys->items[k];
+        for (size_t i = first_from(entries, count, key);
+             i < count && strncmp(entries[i].key, key, strlen(key)) == 0; i++)
+            listed[i] |= tdc_key_within(entries[i].key, key);
+    }
+    return listed;
+}
+
+/* Drop the listed keys or, with `spared`, the others that it does not vouch for. Live and going
+ * forward, the simulator's actions stay whatever is asked. */
+static void drop_keys(tdc_graph *graph, const params *p, tdc_entry_test *spared)
 {
     bool any_role = tdc_graph_is_inverse(graph) || tdc_graph_is_offline(graph);
-    for (const tdc_entry *entry = tdc_graph_entries(graph); entry->key; entry++)
-        if (test(entry, p) && (any_role || entry->role != TDC_ACTION))
-            tdc_graph_drop(graph, entry->key);
+    const tdc_entry *entries = tdc_graph_entries(graph);
+    const bool *listed = find_listed(graph, entries, &p->keys);
+    for (size_t i = 0; listed && entries[i].key; i++) {
+        bool goes = spared ? !listed[i] && !spared(&entries[i], p) : listed[i];
+        if (goes && (any_role || entries[i].role != TDC_ACTION))
+            tdc_graph_drop(graph, entries[i].key);
+    }
 }
 
 static const tdc_param exclude_table[] = {
@@ -32,7 +58,7 @@ static const tdc_param exclude_table[] = {
 static void exclude(tdc_graph *graph, const void *arguments)
 {
     const params *p = arguments;
-    if (p->inverse == tdc_graph_is_inverse(graph)) drop_where(graph, is_listed, p);
+    if (p->inverse == tdc_graph_is_inverse(graph)) drop_keys(graph, p, NULL);
 }
 
 const tdc_transform tdc_exclude_transform = {
@@ -52,19 +78,19 @@ static const tdc_param select_table[] = {
     {TDC_PARAM(BOOL, params, keep_dones), .number = true, .help = "Keep the done flags too."},
 };
 
-static bool is_unwanted(const tdc_entry *entry, const params *p)
+static bool stays_unlisted(const tdc_entry *entry, const void *arguments)
 {
+    const params *p = arguments;
     /* On stored steps TorchRL knows no roles, and goes by these two names. */
     bool stored = tdc_graph_is_offline(tdc_value_graph(entry->value));
     bool reward = stored ? strcmp(entry->key, "reward") == 0 : entry->role == TDC_REWARD;
     bool flag = stored ? strcmp(entry->key, "done") == 0 : entry->role == TDC_FLAG;
-    return !is_listed(entry, p) && (stored || !entry->carried) && !(p->keep_rewards && reward) &&
-           !(p->keep_dones && flag);
+    return (!stored && entry->carried) || (p->keep_rewards && reward) || (p->keep_dones && flag);
 }
 
 static void select_keys(tdc_graph *graph, const void *p)
 {
-    drop_where(graph, is_unwanted, p);
+    drop_keys(graph, p, stays_unlisted);
 }
 
 const tdc_transform tdc_select_transform = {
