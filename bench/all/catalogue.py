@@ -88,6 +88,7 @@ ENTRIES = [
     image("GrayScale", "", BYTE_PLANES + PLANES),
     image("GrayScale", "weights: opencv, channels_last: true", CAMERA, note="opencv"),
     episode("InitTracker"),
+    reward("KLRewardTransform", "log_prob_key: own, ref_log_prob_key: theirs", extra="own theirs", layouts=[SCALAR]),
     reward("LineariseRewards", f"{KEYS}, weights: $ramp", layouts=SMALL),
     driver("MaxAndSkip", keys="pixels", layouts=CAMERA),
     driver("MultiAction", "chunk_size: 4", spec="", torchrl=""),
@@ -160,4 +161,8 @@ ENTRIES = [
 
 WITHOUT_ROWS = {
     "ObservationTransform": "abstract",
+    **dict.fromkeys(
+        ["ModuleTransform", "R3MTransform", "VC1Transform", "VIPRewardTransform", "VIPTransform"],
+        "its time is its model's; see make bench-networks",
+    ),
 }

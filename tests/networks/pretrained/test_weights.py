@@ -19,6 +19,11 @@ def resnet():
     return timm.create_model("resnet18.a1_in1k", pretrained=True, num_classes=0).eval()
 
 
+@pytest.fixture(scope="module")
+def vit():
+    return transformers.ViTForImageClassification.from_pretrained("google/vit-base-patch16-224").vit
+
+
 def with_network(transform, network):
     next(member for member in transform if hasattr(member, "convnet")).convnet = network
     return transform.eval()
@@ -65,12 +70,11 @@ class Film(envs.EnvBase):
 @pytest.mark.parametrize("key", ["goal_image", "goal_embedding"])
 def test_vip_rewards_are_torchrls(key, resnet, models, views, agree):
     frames, goal = views((6, 2), 200, 200), views((2,), 200, 200, seed=1)
-    if key == "goal_embedding":
-        goal = resnet(goal.permute(0, 3, 1, 2) / 255)
     env = envs.TransformedEnv(Film(frames), with_network(envs.VIPRewardTransform("resnet50"), resnet))
     chain = tdchain.Chain([{"VIPRewardTransform": {"model": models / "resnet18.onnx"}}])
-    theirs = env.reset(TensorDict({key: goal}, [2]))
+    theirs = env.reset(TensorDict({"goal_image": goal}, [2]))
     goal_embedding = theirs["goal_embedding"]
+    goal = goal if key == "goal_image" else goal_embedding
     agree("goal", chain.reset({"pixels": frames[0], key: goal})["goal_embedding"], goal_embedding)
     rewards = []
     for frame in frames[1:]:
@@ -81,12 +85,12 @@ def test_vip_rewards_are_torchrls(key, resnet, models, views, agree):
 
 @pytest.mark.parametrize("size", [(300, 400), (131, 100)], ids=["shrunk", "enlarged"])
 @pytest.mark.parametrize("as_bytes", [True, False], ids=["bytes", "floats"])
-def test_vc1s_recipe_with_a_vision_transformer(size, as_bytes, models, views, agree):
+def test_vc1s_recipe_with_a_vision_transformer(size, as_bytes, vit, models, views, agree):
     pixels = views((2,), *size) if as_bytes else views((2,), *size) / 255
     resize = transforms.Resize(256, transforms.InterpolationMode.BICUBIC)
     images = transforms.CenterCrop(224)(resize(pixels.permute(0, 3, 1, 2))) / (255 if as_bytes else 1)
     images = transforms.Normalize([0.485, 0.456, 0.406], [0.229, 0.224, 0.225])(images)
-    wanted = transformers.ViTModel.from_pretrained("google/vit-base-patch16-224")(images).last_hidden_state[:, 0]
+    wanted = vit(images).last_hidden_state[:, 0]
     chain = tdchain.Chain([{"VC1Transform": {"model": models / "vit.onnx"}}])
     agree("class token", chain.reset({"pixels": pixels})["VC1_vec"], wanted)
 
@@ -94,7 +98,7 @@ def test_vc1s_recipe_with_a_vision_transformer(size, as_bytes, models, views, ag
 def test_module_transform_is_torchrls(resnet, models, views, agree):
     pixels = {"pixels": views((2,), 150, 210)}
     module = TensorDictModule(resnet, ["pixels"], ["features"])
-    wanted = envs.Compose(envs.ToTensorImage(), envs.ModuleTransform(module=module))(TensorDict(pixels, [2]))
+    wanted = envs.Compose(envs.ToTensorImage(), envs.transforms.ModuleTransform(module=module))(TensorDict(pixels, [2]))
     ours = {"ModuleTransform": {"model": models / "resnet18.onnx", "out_keys": ["features"]}}
     agree("features", tdchain.Chain(["ToTensorImage", ours]).apply(pixels)["features"], wanted["features"])
 
