@@ -13,20 +13,14 @@ static void rank(const tdc_cpu_executable *exe, const tdc_access *accesses, cons
     *total = count;
 }
 
-tdc_status tdc_cpu_run_batch(const tdc_cpu_executable *exe, int32_t pass, const uint8_t *mask,
-                             tdc_error *err)
+tdc_status tdc_cpu_run_batch(const tdc_cpu_executable *exe, const tdc_stage *stage,
+                             const uint8_t *mask, tdc_error *err)
 {
-    const tdc_program *program = exe->program;
-    const tdc_group *groups = &program->groups[program->passes[pass].first_group];
-    for (int32_t g = 0; g < program->passes[pass].num_groups; g++) {
-        const tdc_stage *stage = &program->stages[groups[g].first_stage];
-        const tdc_batch_stage *batch = &stage->batch;
-        if (stage->kind == TDC_RANK) rank(exe, batch->accesses, mask);
-        if (stage->kind != TDC_HOST) continue;
-        for (int32_t i = 0; i < batch->num_outputs + batch->num_inputs; i++)
-            batch->tensors[i].data =
-                exe->bases.items[batch->accesses[i].buffer] + batch->accesses[i].offset;
-        TDC_TRY(tdc_host_call(stage, (tdc_device){0}, mask, NULL, err));
-    }
-    return TDC_OK;
+    const tdc_batch_stage *batch = &stage->batch;
+    if (stage->kind == TDC_RANK) rank(exe, batch->accesses, mask);
+    if (stage->kind != TDC_HOST) return TDC_OK;
+    for (int32_t i = 0; i < batch->num_outputs + batch->num_inputs; i++)
+        batch->tensors[i].data =
+            exe->bases.items[batch->accesses[i].buffer] + batch->accesses[i].offset;
+    return tdc_host_call(stage, (tdc_device){0}, mask, NULL, err);
 }

@@ -134,8 +134,8 @@ void tdc_compile_map(tdc_compiler *c, const tdc_stage *stage, tdc_tiling *tiling
 /* Find what a group reads that is worth fetching ahead. */
 void tdc_compile_streams(tdc_cpu_executable *exe, int32_t index);
 
-/* Run the stages of a pass that take the whole batch. */
-TDC_NODISCARD tdc_status tdc_cpu_run_batch(const tdc_cpu_executable *exe, int32_t pass,
+/* Run a stage if it takes the whole batch. */
+TDC_NODISCARD tdc_status tdc_cpu_run_batch(const tdc_cpu_executable *exe, const tdc_stage *stage,
                                            const uint8_t *mask, tdc_error *err);
 
 /* How many threads are worth giving `rows` of a pass. */

@@ -230,6 +230,18 @@ static void run_pass(job *j)
     }
 }
 
+static tdc_status run_batches(const tdc_cpu_executable *exe, const tdc_pass *pass,
+                              const uint8_t *mask, tdc_error *err)
+{
+    for (int32_t g = pass->first_group; g < pass->first_group + pass->num_groups; g++) {
+        int32_t stage = exe->program->groups[g].first_stage;
+        int64_t start = exe->timed ? now_ns() : 0;
+        TDC_TRY(tdc_cpu_run_batch(exe, &exe->program->stages[stage], mask, err));
+        if (exe->timed) charge(exe, &exe->tilings[stage], start);
+    }
+    return TDC_OK;
+}
+
 __attribute__((noinline)) static tdc_status run_passes(tdc_cpu_executable *exe,
                                                        const tdc_leaf *inputs, const uint8_t *mask,
                                                        int64_t count, tdc_error *err)
@@ -241,7 +253,8 @@ __attribute__((noinline)) static tdc_status run_passes(tdc_cpu_executable *exe,
     for (int32_t p = 0; p < exe->program->num_passes; p++) {
         bool shared = exe->program->passes[p].shared;
         run_pass(&(job){exe, p, shared ? NULL : chosen, shared ? 1 : count});
-        if (exe->passes[p].takes_batch) TDC_TRY(tdc_cpu_run_batch(exe, p, mask, err));
+        if (exe->passes[p].takes_batch)
+            TDC_TRY(run_batches(exe, &exe->program->passes[p], mask, err));
     }
     return TDC_OK;
 }
