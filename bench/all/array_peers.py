@@ -202,6 +202,7 @@ PEERS: dict[str, dict[str, Peer]] = {
         "EpisodeStatistics": episode_statistics,
         "Gather list": of("observation", lambda x: x[:, [2, 0]]),
         "Gather slice": of("observation", lambda x: x[:, ::2].copy()),
+        "KLRewardTransform": lambda d: lambda: (kl := d["own"] - d["theirs"], d["reward"] - kl, d["theirs"].copy()),
         "ObservationNoise": of("observation", _normal),
         "ObservationNoise uniform": of("observation", lambda x: x + (0.2 * RANDOM.random(x.shape, np.float32) - 0.1)),
         "OneHot": of("observation", lambda x: IDENTITY.take(x, 0).reshape(len(x), -1)),
