@@ -68,6 +68,15 @@ static tdc_value resized_and_cropped(tdc_value x, const params *p)
     return tdc_move_dim(tdc_image_centre(x, p->size), rows, rows + 2);
 }
 
+/* R3M resizes last, but each of its steps is linear, and this leaves the others less to do. */
+static tdc_value shrunk(tdc_value x, int64_t size)
+{
+    tdc_shape shape = tdc_value_shape(x);
+    for (int d = shape.rank - 3; x && d < shape.rank - 1; d++)
+        if (shape.dims[d] > size) x = tdc_image_resize_dim(x, d, size);
+    return x;
+}
+
 /* What the encoder is given: float32 [..., 3, size, size]. */
 static tdc_value prepared(tdc_value x, const params *p)
 {
@@ -78,8 +87,9 @@ static tdc_value prepared(tdc_value x, const params *p)
                               "it takes a camera's image, [..., H, W, 3], not %s; no ToTensorImage "
                               "comes before it",
                               tdc_shape_label(&shape).text);
-    if (p->resize_size) x = resized_and_cropped(x, p);
-    x = x ? normalised(tdc_image_to_tensor(x), p) : NULL;
+    bool from_int = !tdc_dtype_is_float(tdc_value_dtype(x));
+    x = p->resize_size ? resized_and_cropped(x, p) : shrunk(x, p->size);
+    x = x ? normalised(tdc_image_to_tensor(x, from_int), p) : NULL;
     return x ? tdc_image_resize(x, p->size, p->size, false) : NULL;
 }
 

@@ -48,9 +48,9 @@ static tdc_value convert(tdc_value x, const char *key, const void *arguments)
     return p->unsqueeze && lone ? tdc_unsqueeze(x, 0) : x;
 }
 
-tdc_value tdc_image_to_tensor(tdc_value x)
+tdc_value tdc_image_to_tensor(tdc_value x, bool from_int)
 {
-    return convert(x, NULL, &(params){.from_int = -1, .dtype = TDC_F32});
+    return convert(x, NULL, &(params){.from_int = from_int, .dtype = TDC_F32});
 }
 
 const tdc_transform tdc_to_tensor_image_transform = {

@@ -158,6 +158,11 @@ tdc_value tdc_image_resize(tdc_value x, int64_t rows, int64_t columns, bool bicu
     return resize(x, NULL, &(params){.w = w, columns, bicubic ? BICUBIC : BILINEAR});
 }
 
+tdc_value tdc_image_resize_dim(tdc_value x, int dim, int64_t size)
+{
+    return resize_along(x, dim, size, BILINEAR, false);
+}
+
 const tdc_transform tdc_resize_transform = {
     .name = "Resize",
     .summary = "Resize an image. Integers are rounded.",

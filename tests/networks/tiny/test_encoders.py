@@ -38,7 +38,15 @@ def close(found, wanted):
 @pytest.mark.parametrize("name, key", [("R3MTransform", "r3m_vec"), ("VIPTransform", "vip_vec")])
 @pytest.mark.parametrize("model", ["encoder.onnx", "free_encoder.onnx", "split.onnx"])
 @pytest.mark.parametrize(
-    "pixels", [frames(3, 30, 21), frames(2, 4, 9, 9), frames(1, 16, 16) / 255, frames(2, 8, 8)[..., :1]]
+    "pixels",
+    [
+        frames(3, 30, 21),
+        frames(2, 4, 9, 9),
+        frames(2, 40, 9).astype(np.int64),
+        np.float16(frames(1, 33, 40) / 255),
+        frames(1, 16, 16) / 255,
+        frames(2, 8, 8)[..., :1],
+    ],
 )
 def test_an_image_is_replaced_by_its_embedding(name, key, model, pixels):
     out = tdchain.Chain([{name: {"model": model, "size": 16, "model_name": "resnet50"}}]).reset({"pixels": pixels})
