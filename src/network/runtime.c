@@ -17,18 +17,21 @@ static tdc_status open_library(void **library, tdc_error *err)
         *library = dlopen(chosen, RTLD_NOW);
         if (*library) return TDC_OK;
         return TDC_FAIL(err, TDC_ERR_IO,
-                        SETTING " must name the file of ONNX Runtime's library: %s", dlerror());
+                        "cannot load ONNX Runtime from the file that " SETTING " names: %s",
+                        dlerror());
     }
-    /* Not every distribution keeps the first name. */
     *library = dlopen("libonnxruntime.so.1", RTLD_NOW);
-    if (!*library) *library = dlopen("libonnxruntime.so", RTLD_NOW);
+    if (*library) return TDC_OK;
+    tdc_error first;
+    tdc_error_set(&first, TDC_ERR_IO, "%s", dlerror());
+    *library = dlopen("libonnxruntime.so", RTLD_NOW); /* Not every distribution keeps that name. */
     if (*library) return TDC_OK;
     return TDC_FAIL(
         err, TDC_ERR_IO,
-        "it needs ONNX Runtime (%s). For Python, \"pip install onnxruntime\". Otherwise "
+        "it needs ONNX Runtime (%.400s). For Python, \"pip install onnxruntime\". Otherwise "
         "install that wheel, conda-forge's onnxruntime-cpp or your system's package, and "
         "set " SETTING " to its libonnxruntime.so file, unless the loader finds it",
-        dlerror());
+        first.message);
 }
 
 tdc_status tdc_ort_load(tdc_ort *ort, tdc_error *err)

@@ -93,7 +93,7 @@ def test_a_recording_knows_where_its_model_is(command, models, monkeypatch):
 
 def test_onnx_runtime_is_found_by_the_setting_or_the_loader_and_only_when_needed(command, rollout, models):
     check = "check", chain_file("ModuleTransform: {model: same.onnx}"), rollout
-    assert "TDCHAIN_ONNXRUNTIME must name" in command(*check, status=1, TDCHAIN_ONNXRUNTIME=str(models))
+    assert "the file that TDCHAIN_ONNXRUNTIME names" in command(*check, status=1, TDCHAIN_ONNXRUNTIME=str(models))
     assert "this is not ONNX Runtime" in command(*check, status=1, TDCHAIN_ONNXRUNTIME="libm.so.6")
     command("check", chain_file("StepCounter", "plain.yaml"), rollout, TDCHAIN_ONNXRUNTIME="nowhere")
     searching = {"TDCHAIN_ONNXRUNTIME": "", "LD_LIBRARY_PATH": str(models)}
@@ -107,7 +107,7 @@ def test_onnx_runtime_is_found_by_the_setting_or_the_loader_and_only_when_needed
 
 
 def test_python_finds_the_wheel_and_turns_its_telemetry_off_before_it_loads():
-    """The model is refused by a stand-in for the library, so the real one never starts with telemetry on."""
+    """Another library stands in for it, so that the real one never starts with telemetry on."""
     script = """
 import ctypes, os, tdchain
 assert os.environ["TDCHAIN_ONNXRUNTIME"] == str(tdchain.onnxruntime_library())
