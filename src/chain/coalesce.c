@@ -17,7 +17,7 @@ static void trace_lives(tdc_draft *draft, life *lives)
     for (int b = 0; b < draft->buffers.count; b++) lives[b] = (life){-1, -1};
     for (int s = 0; s < draft->stages.count; s++) {
         tdc_touch touches[TDC_MAX_OPERANDS];
-        for (int t = tdc_stage_touches(&draft->stages.items[s], touches); t-- > 0;) {
+        for (int t = tdc_stage_touches(draft->stages.items[s], touches); t-- > 0;) {
             life *l = &lives[touches[t].access->buffer];
             if (!touches[t].writes) l->last_read = s;
             if (touches[t].writes && l->first_write < 0) l->first_write = s;
@@ -63,7 +63,7 @@ static bool is_vacant(tdc_draft *draft, const life *lives, const tdc_access *hom
 {
     int32_t last_read = lives[home->buffer].last_read;
     if (draft->buffers.items[home->buffer].kind == TDC_BUFFER_TEMP || last_read < from) return true;
-    tdc_stage *writer = &draft->stages.items[from];
+    tdc_stage *writer = draft->stages.items[from];
     tdc_touch touches[TDC_MAX_OPERANDS];
     tdc_stage_touches(writer, touches);
     return last_read == from &&
@@ -82,7 +82,7 @@ static bool may_roam(const tdc_draft *draft, const life *lives, const tdc_buffer
  * stage with nothing to do. */
 static bool absorb(tdc_draft *draft, life *lives, int32_t s)
 {
-    tdc_stage *stage = &draft->stages.items[s];
+    tdc_stage *stage = draft->stages.items[s];
     tdc_touch touches[TDC_MAX_OPERANDS];
     int count = tdc_stage_touches(stage, touches);
     const tdc_access *result = touches[0].access, home = rehome(lives, *result);
@@ -117,13 +117,12 @@ void tdc_draft_coalesce(tdc_draft *draft)
     if (draft->arena->failed) return;
     trace_lives(draft, lives);
     for (int32_t s = draft->stages.count - 1; s >= 0; s--)
-        needless[s] = draft->stages.items[s].kind == TDC_MAP && absorb(draft, lives, s);
+        needless[s] = draft->stages.items[s]->kind == TDC_MAP && absorb(draft, lives, s);
 
     int32_t kept = 0;
     for (int32_t s = 0; s < draft->stages.count; s++) {
         if (needless[s]) continue;
-        tdc_stage *stage = &draft->stages.items[kept++];
-        *stage = draft->stages.items[s];
+        tdc_stage *stage = draft->stages.items[kept++] = draft->stages.items[s];
         tdc_touch touches[TDC_MAX_OPERANDS];
         for (int t = tdc_stage_touches(stage, touches); t-- > 0;)
             *touches[t].access = rehome(lives, *touches[t].access);

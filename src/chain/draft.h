@@ -20,8 +20,11 @@ typedef struct tdc_draft {
     tdc_graph *graph;
     tdc_placement *nodes; /* By node id. */
     TDC_VECTOR(tdc_buffer) buffers;
-    TDC_VECTOR(tdc_stage) stages;
+    TDC_VECTOR(tdc_stage *) stages; /* A stage is too large to be copied as the list grows. */
 } tdc_draft;
+
+/* Append a copy of `stage`. */
+void tdc_draft_add(tdc_draft *draft, const tdc_stage *stage);
 
 /* Turn the graph's outputs and updates into stages. */
 void tdc_draft_lower(tdc_draft *draft);

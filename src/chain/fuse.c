@@ -150,5 +150,5 @@ void tdc_draft_fuse(tdc_draft *draft, tdc_value value, const tdc_access *to)
     map.operands =
         tdc_arena_copy(draft->arena, f.operands, (size_t)f.num_operands, sizeof *f.operands);
     tdc_stage stage = {TDC_MAP, draft->buffers.items[to->buffer].shared, f.label, .map = map};
-    (void)TDC_PUSH(draft->arena, draft->stages, stage);
+    tdc_draft_add(draft, &stage);
 }

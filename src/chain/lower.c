@@ -34,10 +34,16 @@ static tdc_access add_temp(tdc_draft *draft, tdc_value like)
     return add_buffer(draft, like, (tdc_buffer){.kind = TDC_BUFFER_TEMP});
 }
 
+void tdc_draft_add(tdc_draft *draft, const tdc_stage *stage)
+{
+    tdc_stage *kept = tdc_arena_copy(draft->arena, stage, 1, sizeof *stage);
+    if (kept) (void)TDC_PUSH(draft->arena, draft->stages, kept);
+}
+
 static void add_stage(tdc_draft *draft, tdc_value value, tdc_stage stage)
 {
     stage.label = tdc_draft_label(value);
-    if (tdc_shape_numel(&value->shape)) (void)TDC_PUSH(draft->arena, draft->stages, stage);
+    if (tdc_shape_numel(&value->shape)) tdc_draft_add(draft, &stage);
 }
 
 static tdc_access copy_to_temp(tdc_draft *draft, tdc_value value)

@@ -22,7 +22,7 @@ typedef struct usage {
 static void assign_levels(tdc_draft *draft, ticket *tickets, usage *buffers)
 {
     for (int32_t s = 0; s < draft->stages.count; s++) {
-        tdc_stage *stage = &draft->stages.items[s];
+        tdc_stage *stage = draft->stages.items[s];
         tdc_touch touches[TDC_MAX_OPERANDS];
         int count = tdc_stage_touches(stage, touches);
         int32_t level = 0;
@@ -61,7 +61,7 @@ static void join_level(tdc_draft *draft, const ticket *tickets, int32_t count, u
     for (int round = 0; round < 2; round++)
         for (const ticket *it = tickets; it < tickets + count; it++) {
             tdc_touch touches[TDC_MAX_OPERANDS];
-            for (int t = tdc_stage_touches(&draft->stages.items[it->stage], touches); t-- > 0;) {
+            for (int t = tdc_stage_touches(draft->stages.items[it->stage], touches); t-- > 0;) {
                 usage *u = &buffers[touches[t].access->buffer];
                 if (round == 0 && touches[t].writes) {
                     u->level = it->level + 1;
@@ -134,7 +134,7 @@ void tdc_draft_schedule(tdc_draft *draft, tdc_program *program)
             program->passes[program->num_passes - 1].num_groups++;
         }
         program->groups[program->num_groups - 1].num_stages++;
-        program->stages[program->num_stages++] = draft->stages.items[it->stage];
+        program->stages[program->num_stages++] = *draft->stages.items[it->stage];
         list_buffers(draft, program, buffers);
     }
 }
