@@ -137,8 +137,8 @@ static inline bool describe(tdc_tensor *tensor, void *data, tdc_dtype dtype, con
     return !__builtin_mul_overflow(stride, tdc_dtype_size(dtype), &bytes);
 }
 
-tdc_status tdc_tensor_borrow(tdc_tensor *tensor, void *data, tdc_dtype dtype,
-                             const tdc_shape *shape, tdc_error *err)
+__attribute__((always_inline)) static inline tdc_status
+borrow(tdc_tensor *tensor, void *data, tdc_dtype dtype, const tdc_shape *shape, tdc_error *err)
 {
     clear(tensor);
     if (!describe(tensor, data, dtype, shape)) return tdc_type_check(dtype, shape, err);
@@ -147,9 +147,15 @@ tdc_status tdc_tensor_borrow(tdc_tensor *tensor, void *data, tdc_dtype dtype,
                     tdc_type_label(dtype, shape).text);
 }
 
+tdc_status tdc_tensor_borrow(tdc_tensor *tensor, void *data, tdc_dtype dtype,
+                             const tdc_shape *shape, tdc_error *err)
+{
+    return borrow(tensor, data, dtype, shape, err);
+}
+
 tdc_status tdc_tensor_wrap(tdc_tensor *tensor, const tdc_memory *memory, tdc_error *err)
 {
-    TDC_TRY(tdc_tensor_borrow(tensor, memory->data, memory->dtype, &memory->shape, err));
+    TDC_TRY(borrow(tensor, memory->data, memory->dtype, &memory->shape, err));
     tensor->device = memory->device;
     if (memory->strides.rank) {
         TDC_TRY(check_strides(memory, err));
