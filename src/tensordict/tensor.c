@@ -106,13 +106,14 @@ static tdc_status check_strides(const tdc_memory *memory, tdc_error *err)
 }
 
 /* In pieces, because GCC clears a struct this large with `rep stos`, which alone takes longer than
- * wrapping does. */
+ * wrapping does. Pieces that follow the fields would make unaligned stores, which can be as slow.
+ */
 static void clear(tdc_tensor *tensor)
 {
-    memset(tensor, 0, offsetof(tdc_tensor, shape.dims));
-    memset(tensor->shape.dims, 0, sizeof tensor->shape.dims);
-    memset(tensor->strides, 0, sizeof tensor->strides);
-    tensor->owner = NULL;
+    const size_t piece = 64;
+    memset(tensor, 0, piece);
+    memset((char *)tensor + piece, 0, piece);
+    memset((char *)tensor + 2 * piece, 0, sizeof *tensor - 2 * piece);
 }
 
 /* Fill a cleared tensor with contiguous host memory. Wrapping is on some callers' hot path, so this
