@@ -64,7 +64,7 @@ def read_hdf5(path: Path) -> Arrays:
 def write_minari(arrays: Arrays, path: Path, _: int) -> None:
     """Minari's layout: a group for each episode of the first env."""
     ends = np.flatnonzero(arrays["next.done"][0]) + 1
-    members = {}
+    members: Arrays = {}
     for number, (first, stop) in enumerate(zip([0, *ends], ends)):
         steps = {key: array[0, first:stop] for key, array in arrays.items()}
         done = steps["next.done"][:, 0]
@@ -128,8 +128,10 @@ class Format:
 
 FORMATS = {
     "safetensors": Format("safetensors", ".safetensors", write_safetensors, read_safetensors, needs_dims=False),
-    "npz": Format("NumPy", ".npz", lambda arrays, path, _: np.savez(path, **arrays), read_npz),
-    "deflated npz": Format("NumPy", ".npz", lambda arrays, path, _: np.savez_compressed(path, **arrays), read_npz),
+    "npz": Format("NumPy", ".npz", lambda arrays, path, _: np.savez(path, allow_pickle=False, **arrays), read_npz),
+    "deflated npz": Format(
+        "NumPy", ".npz", lambda arrays, path, _: np.savez_compressed(path, allow_pickle=False, **arrays), read_npz
+    ),
     "HDF5": Format("h5py", ".hdf5", write_hdf5, read_hdf5),
     "Minari": Format("h5py", ".hdf5", write_minari, read_hdf5, needs_dims=False),
     "memmap": Format("tensordict", "", lambda arrays, path, _: as_tensordict(arrays).memmap(path), read_memmap),

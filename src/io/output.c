@@ -93,7 +93,8 @@ tdc_status tdc_output_gather(tdc_output *output, struct iovec *pieces, int count
         if (written < 0 && errno != EINTR) return CANNOT_WRITE(err);
         size_t done = written < 0 ? 0 : (size_t)written;
         for (; pieces < end && done >= pieces->iov_len; pieces++) done -= pieces->iov_len;
-        if (done) *pieces = (struct iovec){(char *)pieces->iov_base + done, pieces->iov_len - done};
+        if (pieces < end)
+            *pieces = (struct iovec){(char *)pieces->iov_base + done, pieces->iov_len - done};
     }
     return TDC_OK;
 }
