@@ -96,7 +96,7 @@ def test_onnx_runtime_is_found_by_the_setting_or_the_loader_and_only_when_needed
     assert "the file that TDCHAIN_ONNXRUNTIME names" in command(*check, status=1, TDCHAIN_ONNXRUNTIME=str(models))
     assert "this is not ONNX Runtime" in command(*check, status=1, TDCHAIN_ONNXRUNTIME="libm.so.6")
     command("check", chain_file("StepCounter", "plain.yaml"), rollout, TDCHAIN_ONNXRUNTIME="nowhere")
-    searching = {"TDCHAIN_ONNXRUNTIME": "", "LD_LIBRARY_PATH": str(models)}
+    searching = {"TDCHAIN_ONNXRUNTIME": "", "LD_LIBRARY_PATH": f"{models}:{os.environ.get('LD_LIBRARY_PATH', '')}"}
     # These hide any that the system has.
     for name in ("libonnxruntime.so.1", "libonnxruntime.so"):
         Path(name).touch()
