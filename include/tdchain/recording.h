@@ -31,7 +31,7 @@ typedef struct tdc_recorder tdc_recorder;
 /** Zero means the default in every field, and NULL options mean all defaults. */
 typedef struct tdc_record_options {
     /** The most steps in a chunk, and so the most that a crash loses. Default: 4096. A chunk also
-     * ends at 1 to 64 MB, by the size of a step. */
+     * ends at 1.5 to 64 MB, by the size of a step. */
     int64_t chunk_steps;
     const tdc_codec *codec; /**< Default: no compression. */
     bool sync;              /**< Wait for the disk after each chunk, to outlast a power cut too. */

@@ -10,7 +10,7 @@
 
 /* A chunk is small enough to stay in the cache, unless that makes the copy of the simulator's
  * buffers at its start a large part of it. */
-enum { DEFAULT_STEPS = 4096, LEAST_BYTES = 1 << 20, MOST_BYTES = 64 << 20, STARTS_IN_CHUNK = 32 };
+enum { DEFAULT_STEPS = 4096, LEAST_BYTES = 3 << 19, MOST_BYTES = 64 << 20, STARTS_IN_CHUNK = 32 };
 
 struct tdc_recorder {
     tdc_chain *chain; /* NULL once it is destroyed. */
