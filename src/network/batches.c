@@ -14,7 +14,7 @@ typedef struct job {
     const bool *mask; /* In host memory, or NULL. */
     int64_t each, total, limit;
     size_t num_inputs, num_ports;
-    const tdc_tensor *tensors[TDC_MAX_MODEL_PORTS];
+    const tdc_tensor *inputs, *outputs;
     int64_t sample_bytes[TDC_MAX_MODEL_PORTS];
     bool aligned;
     void *stream;
@@ -34,9 +34,14 @@ static stretch next_stretch(const job *j, int64_t from, int64_t most)
     return (stretch){from, tdc_least(end - from, most)};
 }
 
+static const tdc_tensor *tensor_at(const job *j, size_t port)
+{
+    return port < j->num_inputs ? &j->inputs[port] : &j->outputs[port - j->num_inputs];
+}
+
 static char *sample_at(const job *j, size_t port, int64_t sample, bool staged)
 {
-    const tdc_tensor *tensor = staged ? &j->runner->staging[port] : j->tensors[port];
+    const tdc_tensor *tensor = staged ? &j->runner->staging[port] : tensor_at(j, port);
     return (char *)tensor->data + sample * j->sample_bytes[port];
 }
 
@@ -44,7 +49,7 @@ static tdc_status run(const job *j, stretch samples, bool staged, tdc_error *err
 {
     tdc_tensor tensors[TDC_MAX_MODEL_PORTS];
     for (size_t i = 0; i < j->num_ports; i++) {
-        const tdc_tensor *whole = j->tensors[i];
+        const tdc_tensor *whole = tensor_at(j, i);
         tdc_shape shape = tdc_shape_part(&whole->shape, 1, whole->shape.rank - 1);
         shape.dims[0] = samples.count;
         tensors[i] = (tdc_tensor){sample_at(j, i, samples.first, staged),
@@ -118,11 +123,11 @@ static tdc_status read_mask(job *j, const tdc_tensor *envs, tdc_error *err)
 static void read_tensors(job *j, const tdc_host_batch *batch)
 {
     int64_t sample_bytes = 0;
+    j->inputs = batch->inputs;
+    j->outputs = batch->outputs;
     j->aligned = true;
     for (size_t i = 0; i < j->num_ports; i++) {
-        const tdc_tensor *tensor =
-            i < j->num_inputs ? &batch->inputs[i] : &batch->outputs[i - j->num_inputs];
-        j->tensors[i] = tensor;
+        const tdc_tensor *tensor = tensor_at(j, i);
         sample_bytes += j->sample_bytes[i] = (int64_t)tdc_tensor_size_bytes(tensor) / j->total;
         j->aligned &= (intptr_t)tensor->data % tdc_dtype_size(tensor->dtype) == 0;
     }

@@ -22,7 +22,7 @@ typedef struct tdc_runner {
 
 /* For tdc_graph_resource. It starts without a model. */
 tdc_status tdc_runner_create(const void *params, void **out, tdc_error *err);
-void tdc_runner_destroy(void *runner);
+void tdc_runner_destroy(void *context);
 
 /* As tdc_model_open, but a failure leaves it as it was. */
 TDC_NODISCARD tdc_status tdc_runner_open(tdc_runner *runner, const char *path,
@@ -37,6 +37,6 @@ TDC_NODISCARD tdc_status tdc_runner_prepare(tdc_runner *runner, const tdc_model_
 int64_t tdc_runner_batch_limit(const tdc_runner *runner, int64_t sample_bytes);
 
 /* For tdc_host. It is pure, with the runner as its context. */
-tdc_status tdc_runner_call(void *runner, const tdc_host_batch *batch, tdc_error *err);
+tdc_status tdc_runner_call(void *context, const tdc_host_batch *batch, tdc_error *err);
 
 #endif

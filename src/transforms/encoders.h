@@ -42,7 +42,7 @@ typedef struct tdc_encoder_params {
         "download_path", TDC_PARAM_UNUSED, .help = "Likewise."                                     \
     }
 
-tdc_status tdc_encoder_check(const void *params, tdc_error *err);
+tdc_status tdc_encoder_check(const void *arguments, tdc_error *err);
 
 /* The embedding of images [..., H, W, 3], which is [..., width]. */
 tdc_value tdc_encode_image(tdc_value x, const tdc_encoder_params *p);
