@@ -57,7 +57,8 @@ tdc_status view_moved(const tdc_tensor *tensor, int from, int to, tdc_tensor *vi
 
 tdc_status size_of_array(tdc_dtype dtype, const tdc_shape *shape, int64_t *bytes, tdc_error *err)
 {
-    int64_t extent = tdc_dtype_size(dtype); /* As if no dim were empty, like the strides. */
+    /* As if no dim were empty, like the strides, and with room for the sum of all their spans. */
+    int64_t extent = (int64_t)tdc_dtype_size(dtype) * TDC_MAX_RANK;
     for (int d = 0; d < shape->rank; d++)
         if (shape->dims[d] < 0 ||
             (shape->dims[d] && __builtin_mul_overflow(extent, shape->dims[d], &extent)))

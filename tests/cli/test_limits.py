@@ -6,6 +6,7 @@ import resource
 import struct
 import subprocess
 import unittest
+import zipfile
 
 from support import BUILD, ROOT, Case, check, episodes, tensor
 
@@ -116,6 +117,13 @@ class Limits(Case):
                 path = self.folder / "in.safetensors"
                 path.write_bytes(data)
                 self.fails("inspect", path, saying=[words])
+
+    def test_an_array_whose_size_fits_but_not_its_strides(self):
+        text = f"{{'descr': '|u1', 'fortran_order': True, 'shape': ({1 << 62}, 1, 1)}}".encode()
+        path = self.folder / "in.npz"
+        with zipfile.ZipFile(path, "w") as archive:
+            archive.writestr("x.npy", b"\x93NUMPY\1\0" + struct.pack("<H", len(text)) + text)
+        self.fails("inspect", path, saying=["is impossible"])
 
     def test_a_vast_batch_of_empty_tensors(self):
         if not self.memory_bytes:
