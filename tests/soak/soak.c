@@ -138,10 +138,8 @@ static double error_of(const tdc_dict *state, const char *prefix, int i, const s
     long double in_mean = ((const double *)data_of(state, prefix, "mean"))[i] - s->first - offset;
     long double in_variance = ((const double *)data_of(state, prefix, "variance"))[i] - variance;
     if (in_mean == 0 && in_variance == 0) return 0;
-    double error = (double)fmaxl(fabsl(in_mean) / sqrtl(variance), fabsl(in_variance) / variance);
-    /* A hundredth of what chance moves the mean of a hundred million samples by. */
-    if (!(error < 1e-6)) fail_msg("%s%d is off by %g", prefix, i, error);
-    return error;
+    long double error = fmaxl(fabsl(in_mean) / sqrtl(variance), fabsl(in_variance) / variance);
+    return isnan(in_mean + in_variance) ? INFINITY : (double)error;
 }
 
 static double check_statistics(const tdc_chain *chain, int64_t envs)
@@ -222,6 +220,8 @@ static void soak(int64_t envs, int threads)
     assert_true(last.resident_bytes <= warm.resident_bytes + RESIDENT_SLACK_BYTES);
     assert_int_equal(last.files, warm.files);
     tdc_env_destroy(env);
+    /* A hundredth of what chance moves the mean of a hundred million samples by. */
+    assert_true(worst < 1e-6);
 }
 
 /* Each sample is an update of its own, so rounding has the most chances to pile up. */
