@@ -185,17 +185,18 @@ typedef enum tdc_op {
     TDC_OP_NOT = 16, /**< This and the following take one operand. */
     TDC_OP_ABS = 17,
     TDC_OP_FLOOR = 18,
-    TDC_OP_SQRT = 19,  /**< From here on, integers become float32. */
-    TDC_OP_ROUND = 20, /**< Halves go to the even neighbour. */
-    TDC_OP_FINITE = 21,
-    TDC_OP_EXP = 22, /**< From here on, as for POW and ATAN2, devices differ in the last places. */
-    TDC_OP_LOG = 23,
-    TDC_OP_SIN = 24,
-    TDC_OP_COS = 25,
-    TDC_OP_TANH = 26,
-    TDC_OP_ASIN = 27,
-    TDC_OP_ACOS = 28,
-    TDC_OP_COUNT = 29,
+    TDC_OP_SIGN = 19,  /**< -1, 0 or 1; NaN gives 0. */
+    TDC_OP_SQRT = 20,  /**< From here on, integers become float32. */
+    TDC_OP_ROUND = 21, /**< Halves go to the even neighbour. */
+    TDC_OP_FINITE = 22,
+    TDC_OP_EXP = 23,
+    TDC_OP_LOG = 24,
+    TDC_OP_SIN = 25, /**< Past a million, this and the next are as ASIN is. */
+    TDC_OP_COS = 26,
+    TDC_OP_TANH = 27,
+    TDC_OP_ASIN = 28, /**< Here, in ACOS, POW and ATAN2, devices differ in the last places. */
+    TDC_OP_ACOS = 29,
+    TDC_OP_COUNT = 30,
 } tdc_op;
 
 TDC_API tdc_value tdc_unary(tdc_op op, tdc_value x);

@@ -92,6 +92,7 @@ static tdc_range unrounded(int op, tdc_dtype dtype, const tdc_range *x)
     case TDC_OP_EXP: return exponential(*x, dtype);
     case TDC_OP_ROUND: return (tdc_range){nearbyint(x->low), nearbyint(x->high)};
     case TDC_OP_FLOOR: return (tdc_range){floor(x->low), floor(x->high)};
+    case TDC_OP_SIGN: return (tdc_range){x->low < 0 ? -1 : 0, x->high > 0};
     case TDC_OP_ABS: return (tdc_range){fmax(fmax(x->low, -x->high), 0), fmax(-x->low, x->high)};
     case TDC_OP_POW: return power(x, dtype);
     case TDC_OP_MOD: return modulo(x[1], dtype);

@@ -71,8 +71,8 @@ static tdc_status follow_up(tdc_chain *chain, const tdc_plan *plan, tdc_error *e
     return plan->waits ? tdc_crossing_wait(chain, err) : tdc_checks_report(chain, err);
 }
 
-static inline tdc_status run(tdc_chain *chain, tdc_plan *plan, const tdc_leaf *leaves,
-                             const uint8_t *mask, tdc_error *err)
+__attribute__((always_inline)) static inline tdc_status
+run(tdc_chain *chain, tdc_plan *plan, const tdc_leaf *leaves, const uint8_t *mask, tdc_error *err)
 {
     tdc_binding *binding = chain->binding;
     if (plan->epoch != binding->epoch) {
@@ -167,8 +167,8 @@ tdc_status tdc_chain_run_every_plan(tdc_chain *chain, const tdc_dict *raw, const
     return run(chain, binding->keep_final, NULL, mask, err);
 }
 
-static inline tdc_status step(tdc_chain *chain, const tdc_dict *raw, const tdc_tensor *envs,
-                              tdc_error *err)
+__attribute__((always_inline)) static inline tdc_status step(tdc_chain *chain, const tdc_dict *raw,
+                                                             const tdc_tensor *envs, tdc_error *err)
 {
     tdc_binding *binding = chain->binding;
     if (!binding || !binding->started) return not_started(chain, err);

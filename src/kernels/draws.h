@@ -18,29 +18,33 @@ TDC_INLINE tdc_draw_bits tdc_threefry_mix(tdc_draw_bits x, int turn)
     return x;
 }
 
-/* The `nth` set of four rounds, and the two words of the key that follow it. */
-TDC_INLINE tdc_draw_bits tdc_threefry_rounds(tdc_draw_bits x, uint32_t nth, uint32_t low,
-                                             uint32_t high)
+TDC_INLINE tdc_draw_bits tdc_threefry_start(tdc_draw_bits counter, tdc_draw_bits key)
 {
+    tdc_draw_bits x = {counter.low + key.low, counter.high + key.high};
+    return x;
+}
+
+/* The `nth` set of four rounds, from 1, and the two words of the key that follow it. */
+TDC_INLINE tdc_draw_bits tdc_threefry_rounds(tdc_draw_bits x, tdc_draw_bits key, uint32_t nth)
+{
+    const uint32_t a = key.low, b = key.high, c = a ^ b ^ 0x1bd11bdaU;
     x = tdc_threefry_mix(x, nth % 2 ? 13 : 17);
     x = tdc_threefry_mix(x, nth % 2 ? 15 : 29);
     x = tdc_threefry_mix(x, nth % 2 ? 26 : 16);
     x = tdc_threefry_mix(x, nth % 2 ? 6 : 24);
-    x.low += low;
-    x.high += high + nth;
+    x.low += nth % 3 == 1 ? b : nth % 3 == 2 ? c : a;
+    x.high += (nth % 3 == 1 ? c : nth % 3 == 2 ? a : b) + nth;
     return x;
 }
 
 /* Threefry2x32-20 (Salmon et al., 2011). */
 TDC_INLINE tdc_draw_bits tdc_threefry(uint64_t key, uint64_t counter)
 {
-    const uint32_t a = (uint32_t)key, b = (uint32_t)(key >> 32), c = a ^ b ^ 0x1bd11bdaU;
-    tdc_draw_bits x = {(uint32_t)counter + a, (uint32_t)(counter >> 32) + b};
-    x = tdc_threefry_rounds(x, 1, b, c);
-    x = tdc_threefry_rounds(x, 2, c, a);
-    x = tdc_threefry_rounds(x, 3, a, b);
-    x = tdc_threefry_rounds(x, 4, b, c);
-    return tdc_threefry_rounds(x, 5, c, a);
+    const tdc_draw_bits words = {(uint32_t)key, (uint32_t)(key >> 32)};
+    tdc_draw_bits x = {(uint32_t)counter, (uint32_t)(counter >> 32)};
+    x = tdc_threefry_rounds(tdc_threefry_start(x, words), words, 1);
+    x = tdc_threefry_rounds(tdc_threefry_rounds(x, words, 2), words, 3);
+    return tdc_threefry_rounds(tdc_threefry_rounds(x, words, 4), words, 5);
 }
 
 TDC_INLINE float tdc_draw_uniform(tdc_draw_bits bits)

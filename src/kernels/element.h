@@ -263,6 +263,7 @@ TDC_INLINE double tdc_half_turns(double x)
     X(MUL, T, T, (a) * (b))                                                                        \
     X(DIV, T, T, a / b)                                                                            \
     X(ABS, T, T, TDC_MATH(fabs, a))                                                                \
+    X(SIGN, T, T, tdc_pick_##T(a > 0, 1, tdc_pick_##T(a < 0, -1, 0)))                              \
     X(FLOOR, T, T, TDC_MATH(floor, a))                                                             \
     X(SQRT, T, T, TDC_MATH(sqrt, a))                                                               \
     X(EXP, T, T, tdc_exp_##T(a))                                                                   \
@@ -277,6 +278,7 @@ TDC_INLINE double tdc_half_turns(double x)
     X(SUB, i64, i64, TDC_WRAP(a, -, b))                                                            \
     X(MUL, i64, i64, TDC_WRAP(a, *, b))                                                            \
     X(ABS, i64, i64, a < 0 ? TDC_WRAP(0, -, a) : a)                                                \
+    X(SIGN, i64, i64, (a > 0) - (a < 0))                                                           \
     X(MIN, u8, u8, a < b ? a : b)                                                                  \
     X(MAX, u8, u8, a > b ? a : b)                                                                  \
     X(AND, b8, b8, (a != 0) & (b != 0))                                                            \

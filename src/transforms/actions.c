@@ -61,6 +61,13 @@ tdc_value tdc_argmax(tdc_value x)
     int last = tdc_value_dim(x, -1);
     if (last < 0) return NULL;
     int64_t size = tdc_value_shape(x).dims[last];
+    /* One-hots can stay bytes throughout. Places count down, so that a row of zeros gives 0. */
+    if (tdc_value_dtype(x) == TDC_BOOL && size <= UINT8_MAX) {
+        tdc_value left =
+            tdc_slice(tdc_cast(tdc_iota(tdc_value_graph(x), size + 1), TDC_U8), 0, size, size, -1);
+        left = tdc_reduce(TDC_OP_MAX, tdc_cast(tdc_where(x, left, tdc_like(x, 0)), TDC_U8), last);
+        return tdc_where(left, tdc_sub(tdc_like(x, (double)size), left), tdc_like(x, 0));
+    }
     tdc_value greatest = tdc_binary(TDC_OP_EQ, x, tdc_reduce(TDC_OP_MAX, x, last));
     tdc_value places =
         tdc_where(greatest, tdc_iota(tdc_value_graph(x), size), tdc_like(x, (double)size - 1));

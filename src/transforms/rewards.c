@@ -35,9 +35,7 @@ static const tdc_param sign_table[] = {TDC_KEY_PARAMS(.otherwise = "none"), TDC_
 static tdc_value sign(tdc_value x, const char *key, const void *params)
 {
     (void)key, (void)params;
-    tdc_value above = tdc_cast(is_positive(x), TDC_F32);
-    tdc_value below = tdc_cast(tdc_binary(TDC_OP_LT, x, tdc_like(x, 0)), TDC_F32);
-    return tdc_cast(tdc_sub(above, below), tdc_value_dtype(x));
+    return tdc_cast(tdc_unary(TDC_OP_SIGN, x), tdc_value_dtype(x));
 }
 
 const tdc_transform tdc_sign_transform = {

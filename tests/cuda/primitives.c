@@ -51,7 +51,8 @@ static tdc_value random_operation(uint64_t *seed, tdc_value x, tdc_value y, tdc_
     tdc_graph *graph = tdc_value_graph(x);
     uint64_t op = random_below(seed, TDC_OP_COUNT + 6);
     /* Each device has its own libm, whose last bit a later comparison could turn into anything. */
-    if (op == TDC_OP_POW || op == TDC_OP_ATAN2 || (op >= TDC_OP_EXP && op < TDC_OP_COUNT))
+    if (op == TDC_OP_POW || op == TDC_OP_ATAN2 ||
+        (op >= TDC_OP_SIN && op < TDC_OP_COUNT && op != TDC_OP_TANH))
         op = TDC_OP_SUB;
     if (op < TDC_OP_NOT) return tdc_binary((tdc_op)op, x, y);
     if (op < TDC_OP_COUNT) return tdc_unary((tdc_op)op, x);

@@ -32,6 +32,9 @@ TEST(functions_of_one_operand_have_their_textbook_values)
     op = TDC_OP_ABS;
     check(unary, TDC_F32, TDC_SHAPE(2), (-1.5, 2), (1.5, 2));
     check(unary, TDC_I8, TDC_SHAPE(2), (-128, 3), (128, 3));
+    op = TDC_OP_SIGN;
+    check(unary, TDC_F32, TDC_SHAPE(4), (-1e-40, 0, INFINITY, NAN), (-1, 0, 1, 0));
+    check(unary, TDC_I8, TDC_SHAPE(3), (-128, 0, 3), (-1, 0, 1));
     op = TDC_OP_FLOOR;
     check(unary, TDC_F64, TDC_SHAPE(2), (-1.5, 2.5), (-2, 2));
     check(unary, TDC_I64, TDC_SHAPE(1), (16777217), (16777217));

@@ -46,7 +46,7 @@ int32_t tdc_compile_access(tdc_compiler *c, const tdc_access *access)
     int32_t index = TDC_PUSH(&exe->arena, exe->addresses, address);
     if (buffer->kind == TDC_BUFFER_INPUT)
         (void)TDC_PUSH(&exe->arena, exe->inputs,
-                       (tdc_input_address){buffer->input, index, access->offset});
+                       (tdc_input_address){buffer->input, index, access->buffer, access->offset});
     return index;
 }
 
@@ -156,33 +156,6 @@ static void compile_pass(tdc_compiler *c, int32_t index)
     own->after.end = exe->after.count;
 }
 
-static void append_calls(tdc_cpu_executable *exe, const tdc_sized_call *calls, tdc_range range)
-{
-    for (int32_t i = range.first; i < range.end; i++)
-        (void)TDC_PUSH(&exe->arena, exe->straight, calls[i]);
-}
-
-/* Append the calls of a pass to the straight list, if each of its stages is a single tile. */
-static bool straighten(tdc_cpu_executable *exe, int32_t index)
-{
-    const tdc_pass *pass = &exe->program->passes[index];
-    const tdc_cpu_pass *own = &exe->passes[index];
-    int64_t rows = pass->shared ? 1 : exe->program->rows;
-    if (rows == 0 || own->takes_batch || (own->span_rows && rows > own->span_rows) ||
-        tdc_cpu_tasks(exe, own, rows) > 1)
-        return false;
-    append_calls(exe, exe->before.items, own->before);
-    tdc_range stages = stages_of(exe->program, pass);
-    for (const tdc_tiling *t = exe->tilings + stages.first; t < exe->tilings + stages.end; t++) {
-        if (tdc_shape_numel(&t->grid) > 1 || t->max_rows < rows) return false;
-        for (int32_t i = t->calls.first; i < t->calls.end; i++)
-            (void)TDC_PUSH(&exe->arena, exe->straight,
-                           (tdc_sized_call){exe->calls.items[i], t->max_lines, t->max_width});
-    }
-    append_calls(exe, exe->after.items, own->after);
-    return true;
-}
-
 static void place_buffers(tdc_cpu_executable *exe)
 {
     const tdc_program *program = exe->program;
@@ -222,9 +195,9 @@ static void compile(tdc_cpu_executable *exe)
     exe->at = (char **)aligned_memory(arena, threads * exe->at_stride * (int64_t)sizeof(char *));
     exe->fixed = TDC_NEW(arena, char *, exe->addresses.count);
 
-    bool straight = exe->small;
-    for (int32_t p = 0; p < program->num_passes && straight; p++) straight = straighten(exe, p);
-    if (!straight) exe->straight.count = 0;
+    exe->all_straight = true;
+    for (int32_t p = 0; p < program->num_passes; p++)
+        exe->all_straight &= tdc_compile_straight(exe, p);
 }
 
 void tdc_cpu_rebind(tdc_executable *executable)
@@ -232,7 +205,7 @@ void tdc_cpu_rebind(tdc_executable *executable)
     tdc_cpu_executable *exe = (tdc_cpu_executable *)executable;
     const tdc_program *program = exe->program;
     exe->timed = program->profiling && *program->profiling;
-    exe->goes_straight = exe->straight.count && !exe->timed;
+    exe->goes_straight = exe->all_straight && exe->straight.count && !exe->timed;
     for (int32_t b = 0; b < program->num_buffers; b++)
         if (program->buffers[b].kind == TDC_BUFFER_EXTERNAL)
             exe->bases.items[b] = program->buffers[b].tensor->data;

@@ -4,6 +4,8 @@
 #include "kernels/element.h"
 #include "kernels/strides.h"
 
+enum { LONG_LINE = 16 };
+
 typedef struct mapper {
     tdc_compiler *c;
     const tdc_map_stage *map;
@@ -100,12 +102,20 @@ static located as_it_lies(const mapper *m, const tdc_operand *operand)
     }
 }
 
+static uint8_t single_bytes(const mapper *m, tdc_dtype dtype)
+{
+    return m->single ? (uint8_t)tdc_dtype_size(dtype) : 0;
+}
+
 static tdc_call move_call(const mapper *m, located to, located from)
 {
     tdc_isa isa = m->c->exe->engine->isa;
     return (tdc_call){TDC_PICK_FOR_ISA(isa, tdc_move_kernel)(to.dtype, from.dtype, m->single),
                       to.address,
                       {from.address},
+                      to.address,
+                      single_bytes(m, to.dtype),
+                      m->single && to.dtype == from.dtype,
                       .move = {to.spacing, from.spacing}};
 }
 
@@ -149,6 +159,14 @@ static int tiled_sources(const tdc_map_stage *map, const tdc_instr *instr)
     return 1;
 }
 
+/* Whether it is a WHERE that takes whole lines, of some length, from one side or the other. */
+static bool chooses_lines(const mapper *m, const tdc_instr *instr)
+{
+    const tdc_operand *condition = &m->map->operands[instr->from[0]];
+    return instr->op == TDC_OP_WHERE && condition->kind == TDC_MEMORY &&
+           m->tiling->width >= LONG_LINE && spacing_of(m, &condition->access).step == 0;
+}
+
 static void compile_arithmetic(const mapper *m, const tdc_instr *instr)
 {
     const tdc_operand *operands = m->map->operands, *result = &operands[instr->to];
@@ -156,7 +174,14 @@ static void compile_arithmetic(const mapper *m, const tdc_instr *instr)
     int tiled = tiled_sources(m->map, instr);
     tdc_call call = {TDC_PICK_FOR_ISA(m->c->exe->engine->isa, tdc_arithmetic_kernel)(
         instr->op, dtype, m->single, instr->op == TDC_OP_AFFINE && tiled > 1)};
-    for (int i = 0; i < instr->num_sources; i++) {
+    bool by_lines = chooses_lines(m, instr);
+    if (by_lines) {
+        located condition = as_it_lies(m, &operands[instr->from[0]]);
+        call = (tdc_call){TDC_PICK_FOR_ISA(m->c->exe->engine->isa, tdc_choose_lines_kernel),
+                          .from = {condition.address},
+                          .move = {dense_spacing(m, dtype), condition.spacing}};
+    }
+    for (int i = by_lines; i < instr->num_sources; i++) {
         const tdc_operand *source = &operands[instr->from[i]];
         if (i < tiled)
             call.from[i] = as_dense(m, source, TDC_MAX_REGISTERS + i);
@@ -170,7 +195,8 @@ static void compile_arithmetic(const mapper *m, const tdc_instr *instr)
     located to = as_it_lies(m, result);
     bool direct = is_dense(m, result);
     located written = direct ? to : in_register(m, TDC_CPU_REGISTERS - 1, to.dtype);
-    call.to = written.address;
+    call.to = call.also = written.address;
+    call.bytes = single_bytes(m, to.dtype);
     add_call(m, call);
     if (!direct) add_call(m, move_call(m, to, written));
 }
@@ -182,7 +208,7 @@ static bool needs_no_register(const mapper *m)
     if (m->map->num_instrs > 1) return false;
     if (instr->op == TDC_OP_MOVE) return true;
     bool dense = is_dense(m, &m->map->operands[instr->to]);
-    for (int i = 0; i < tiled_sources(m->map, instr); i++)
+    for (int i = chooses_lines(m, instr); i < tiled_sources(m->map, instr); i++)
         dense &= is_dense(m, &m->map->operands[instr->from[i]]);
     return dense;
 }
@@ -214,6 +240,15 @@ static void choose_lines(const mapper *m)
         }
 }
 
+/* A tile of narrow elements holds more of them. */
+static int64_t tile_elements(const tdc_map_stage *map)
+{
+    int64_t size = 1;
+    for (int32_t i = 0; i < map->num_operands; i++)
+        size = tdc_most(size, tdc_dtype_size(map->operands[i].access.dtype));
+    return (int64_t)TDC_TILE * 4 / tdc_least(size, 4);
+}
+
 static void choose_tile(mapper *m)
 {
     const tdc_shape *shape = &m->map->shape;
@@ -223,9 +258,10 @@ static void choose_tile(mapper *m)
     t->max_lines = t->lines;
     m->single = t->lines * t->width == 1;
     if (!needs_no_register(m)) {
-        t->max_width = tdc_least(t->width, TDC_TILE);
+        int64_t most = tile_elements(m->map);
+        t->max_width = tdc_least(t->width, most);
         /* Whole vectors to a tile keep the next one aligned. */
-        int64_t unit = t->max_width * t->lines_per_row, fitting = TDC_TILE / unit;
+        int64_t unit = t->max_width * t->lines_per_row, fitting = most / unit;
         int64_t multiple = 16 / tdc_least(unit & -unit, 16);
         if (fitting > multiple) fitting -= fitting % multiple;
         t->max_lines = tdc_least(t->lines, fitting * t->lines_per_row);

@@ -64,6 +64,7 @@ typedef struct tdc_cpu_group {
 
 typedef struct tdc_cpu_pass {
     tdc_range before, after; /* Calls made once, on addresses that never move. */
+    tdc_range straight;      /* All of its calls on all rows, or empty. */
     int64_t row_bytes;
     int64_t span_rows; /* With moments, no block crosses a multiple of this. Otherwise 0. */
     bool takes_batch;  /* It has a stage for tdc_cpu_run_batch. */
@@ -73,20 +74,21 @@ typedef struct tdc_cpu_pass {
 typedef struct tdc_sized_call {
     tdc_call call;
     int64_t lines, width;
+    int32_t ahead, ahead_bytes; /* An address to start fetching, in a straight pass. */
 } tdc_sized_call;
 
 /* An address that follows an input. */
 typedef struct tdc_input_address {
-    int32_t input, address;
+    int32_t input, address, base;
     int64_t offset;
 } tdc_input_address;
 
 typedef struct tdc_cpu_executable {
-    /* When each stage does the whole batch in one tile, a run on all rows is just these calls. */
+    /* The calls of the straight passes. */
     TDC_VECTOR(tdc_sized_call) straight;
     TDC_VECTOR(tdc_input_address) inputs;
-    bool goes_straight; /* There are such calls, and nothing is being timed. */
-    bool timed;
+    bool goes_straight; /* All passes are, and nothing is being timed. */
+    bool all_straight, timed;
     char **fixed; /* Each address in the first tile of the first task. */
 
     bool small; /* All that it touches stays in cache. */
@@ -133,6 +135,9 @@ void tdc_compile_map(tdc_compiler *c, const tdc_stage *stage, tdc_tiling *tiling
 
 /* Find what a group reads that is worth fetching ahead. */
 void tdc_compile_streams(tdc_cpu_executable *exe, int32_t index);
+
+/* List the calls of a pass if it is straight, and tell whether it is. */
+bool tdc_compile_straight(tdc_cpu_executable *exe, int32_t index);
 
 /* Run a stage if it takes the whole batch. */
 TDC_NODISCARD tdc_status tdc_cpu_run_batch(const tdc_cpu_executable *exe, const tdc_stage *stage,

@@ -24,6 +24,9 @@ typedef struct tdc_spacing {
 struct tdc_call {
     tdc_kernel *kernel;
     int32_t to, from[1 + TDC_TALLY_FIELDS];
+    int32_t also;  /* A kernel for a single element writes here too. It may be `to` again. */
+    uint8_t bytes; /* The size of that element, or 0 for any other kernel. */
+    bool copies;   /* It is such a kernel, and merely copies. */
     union {
         struct {
             tdc_spacing to, from;
@@ -42,7 +45,13 @@ struct tdc_call {
 typedef tdc_kernel *tdc_find_arithmetic(int op, tdc_dtype dtype, bool single, bool arrays);
 TDC_DECLARE_FOR_ISAS(tdc_find_arithmetic, tdc_arithmetic_kernel);
 
-/* Likewise for a move that tdc_can_move allows. */
+TDC_DECLARE_FOR_ISAS(tdc_kernel, tdc_uniform_kernel);
+TDC_DECLARE_FOR_ISAS(tdc_kernel, tdc_normal_kernel);
+
+/* WHERE with one condition for each line: `move.from` has their pitch, and `move.to` is dense. */
+TDC_DECLARE_FOR_ISAS(tdc_kernel, tdc_choose_lines_kernel);
+
+/* The kernel for a move that tdc_can_move allows. */
 typedef tdc_kernel *tdc_find_move(tdc_dtype to, tdc_dtype from, bool single);
 TDC_DECLARE_FOR_ISAS(tdc_find_move, tdc_move_kernel);
 

@@ -242,17 +242,41 @@ static tdc_status run_batches(const tdc_cpu_executable *exe, const tdc_pass *pas
     return TDC_OK;
 }
 
-__attribute__((noinline)) static tdc_status run_passes(tdc_cpu_executable *exe,
-                                                       const tdc_leaf *inputs, const uint8_t *mask,
-                                                       int64_t count, tdc_error *err)
+static inline void run_straight(const tdc_cpu_executable *exe, const tdc_sized_call *s,
+                                const tdc_sized_call *end)
 {
-    const int64_t *chosen = mask ? exe->chosen : NULL;
+    char *const *at = exe->fixed;
+    tdc_ahead *ahead = ahead_of(exe, 0);
+    for (; s < end; s++) {
+        if (__builtin_expect(s->ahead_bytes, 0))
+            ahead->stretches[(ahead->count = 1) - 1] =
+                (tdc_stretch){at[s->ahead], at[s->ahead] + s->ahead_bytes};
+        s->call.kernel(&s->call, at, s->lines, s->width, ahead);
+    }
+    ahead->count = 0;
+}
+
+static inline void fix_inputs(tdc_cpu_executable *exe, const tdc_leaf *inputs)
+{
+    char **at = exe->fixed;
     TDC_EACH (input, exe->inputs)
-        exe->bases.items[exe->addresses.items[input->address].base] =
-            inputs[input->input].tensor->data;
+        at[input->address] = (char *)inputs[input->input].tensor->data + input->offset;
+}
+
+static tdc_status run_passes(tdc_cpu_executable *exe, const tdc_leaf *inputs, const uint8_t *mask,
+                             int64_t count, tdc_error *err)
+{
+    fix_inputs(exe, inputs);
+    TDC_EACH (input, exe->inputs)
+        exe->bases.items[input->base] = exe->fixed[input->address] - input->offset;
     for (int32_t p = 0; p < exe->program->num_passes; p++) {
         bool shared = exe->program->passes[p].shared;
-        run_pass(&(job){exe, p, shared ? NULL : chosen, shared ? 1 : count});
+        const int64_t *chosen = mask && !shared ? exe->chosen : NULL;
+        tdc_range calls = exe->passes[p].straight;
+        if (calls.first < calls.end && !chosen && !exe->timed)
+            run_straight(exe, exe->straight.items + calls.first, exe->straight.items + calls.end);
+        else
+            run_pass(&(job){exe, p, chosen, shared ? 1 : count});
         if (exe->passes[p].takes_batch)
             TDC_TRY(run_batches(exe, &exe->program->passes[p], mask, err));
     }
@@ -285,19 +309,30 @@ static inline int64_t list_rows(const uint8_t *mask, int64_t rows, int64_t *chos
     return count;
 }
 
+__attribute__((noinline)) static tdc_status
+run_rows(tdc_cpu_executable *exe, const tdc_leaf *inputs, const uint8_t *mask, tdc_error *err)
+{
+    int64_t rows = exe->program->rows, count = mask ? list_rows(mask, rows, exe->chosen) : rows;
+    return count ? run_passes(exe, inputs, count < rows ? mask : NULL, count, err) : TDC_OK;
+}
+
+__attribute__((noinline)) static tdc_status run_all_straight(tdc_cpu_executable *exe,
+                                                             const tdc_leaf *inputs)
+{
+    fix_inputs(exe, inputs);
+    run_straight(exe, exe->straight.items, exe->straight.items + exe->straight.count);
+    return TDC_OK;
+}
+
+/* A step of one env takes tens of nanoseconds, so this only chooses, and needs no frame. */
 tdc_status tdc_cpu_run(tdc_executable *executable, const tdc_leaf *inputs, const uint8_t *mask,
                        tdc_error *err)
 {
     tdc_cpu_executable *exe = (tdc_cpu_executable *)executable;
-    int64_t rows = exe->program->rows, count = mask ? list_rows(mask, rows, exe->chosen) : rows;
-    if (count == 0) return TDC_OK;
-    if (count < rows || !exe->goes_straight)
-        return run_passes(exe, inputs, count < rows ? mask : NULL, count, err);
-
-    char **at = exe->fixed;
-    TDC_EACH (input, exe->inputs)
-        at[input->address] = (char *)inputs[input->input].tensor->data + input->offset;
-    const tdc_sized_call *s = exe->straight.items, *end = s + exe->straight.count;
-    for (; s < end; s++) s->call.kernel(&s->call, at, s->lines, s->width, ahead_of(exe, 0));
-    return TDC_OK;
+    if (mask && exe->program->rows == 1) {
+        if (!*mask) return TDC_OK;
+        mask = NULL;
+    }
+    return !mask && exe->goes_straight ? run_all_straight(exe, inputs)
+                                       : run_rows(exe, inputs, mask, err);
 }

@@ -3,32 +3,53 @@
 
 #define SOURCE(T, n) ((const loose_##T *)at[call->from[n]])
 
+/* Elements from `i` on, fewer than a turn. The empty statement keeps gcc from vectorising the outer
+ * loop too, whose set-up would cost more than a short tile does. */
+#define FINISH(name, result, ELEMENT, T)                                                           \
+    for (; i + 4 <= count; i += 4) {                                                               \
+        STORE_CHUNK(result, to + i, 4, ELEMENT(name, T, i + k));                                   \
+        __asm__("" : "+r"(i));                                                                     \
+    }                                                                                              \
+    for (int left = 0; left < 3 && i < count; left++, i++) to[i] = ELEMENT(name, T, i)
+
 /* The kernel `name`, and `name_single` for one element. `SETUP(T)` declares what `ELEMENT(T, i)`
- * needs. */
+ * needs. Long tiles have a function of their own, so that short ones save no registers. */
 #define DEFINE_LOOP(name, result, SETUP, ELEMENT, T)                                               \
+    enum { name##_TURN = sizeof(tdc_##result) > 1 ? 32 : 64 };                                     \
+    __attribute__((flatten, noinline)) static void name##_long(                                    \
+        const tdc_call *call, char *const *at, int64_t count, tdc_ahead *ahead)                    \
+    {                                                                                              \
+        enum { turn = name##_TURN, pace = turn * sizeof(tdc_##result) };                           \
+        loose_##result *to = (loose_##result *)at[call->to];                                       \
+        uintptr_t next = tdc_ahead_take(ahead, count / turn * pace, to);                           \
+        int64_t i = 0;                                                                             \
+        SETUP(T);                                                                                  \
+        for (; i + turn <= count; i += turn, next += pace) {                                       \
+            tdc_fetch(next, pace);                                                                 \
+            STORE_CHUNK(result, to + i, turn, ELEMENT(name, T, i + k));                            \
+        }                                                                                          \
+        FINISH(name, result, ELEMENT, T);                                                          \
+    }                                                                                              \
     __attribute__((flatten)) static void name(const tdc_call *call, char *const *at,               \
                                               int64_t lines, int64_t width, tdc_ahead *ahead)      \
     {                                                                                              \
-        enum { turn = sizeof(tdc_##result) > 1 ? 32 : 64, pace = turn * sizeof(tdc_##result) };    \
-        loose_##result *to = (loose_##result *)at[call->to];                                       \
         int64_t count = lines * width, i = 0;                                                      \
-        SETUP(T);                                                                                  \
-        if (count >= turn) {                                                                       \
-            uintptr_t next = tdc_ahead_take(ahead, count / turn * pace, to);                       \
-            for (; i + turn <= count; i += turn, next += pace) {                                   \
-                tdc_fetch(next, pace);                                                             \
-                STORE_CHUNK(result, to + i, turn, ELEMENT(name, T, i + k));                        \
-            }                                                                                      \
+        if (count >= name##_TURN) {                                                                \
+            name##_long(call, at, count, ahead);                                                   \
+            return;                                                                                \
         }                                                                                          \
-        for (; i + 4 <= count; i += 4) STORE_CHUNK(result, to + i, 4, ELEMENT(name, T, i + k));    \
-        for (int left = 0; left < 3 && i < count; left++, i++) to[i] = ELEMENT(name, T, i);        \
+        loose_##result *to = (loose_##result *)at[call->to];                                       \
+        SETUP(T);                                                                                  \
+        FINISH(name, result, ELEMENT, T);                                                          \
     }                                                                                              \
     static void name##_single(const tdc_call *call, char *const *at, int64_t lines, int64_t width, \
                               tdc_ahead *ahead)                                                    \
     {                                                                                              \
         (void)lines, (void)width, (void)ahead;                                                     \
+        char *to = at[call->to], *also = at[call->also];                                           \
         SETUP(T);                                                                                  \
-        *(loose_##result *)at[call->to] = ELEMENT(name, T, 0);                                     \
+        const tdc_##result y = ELEMENT(name, T, 0);                                                \
+        *(loose_##result *)to = y, *(loose_##result *)also = y;                                    \
     }
 
 #define TWO(T)                                                                                     \
@@ -74,6 +95,19 @@ DEFINE_WHERE(i64)
 DEFINE_WHERE(f32)
 DEFINE_WHERE(f64)
 
+void TDC_FOR_ISA(tdc_choose_lines_kernel)(const tdc_call *call, char *const *at, int64_t lines,
+                                          int64_t width, tdc_ahead *ahead)
+{
+    (void)ahead;
+    const int64_t bytes = width * call->move.to.step;
+    for (int64_t line = 0; line < lines; line++) {
+        bool first = at[call->from[0]][line * call->move.from.pitch];
+        char *to = at[call->to] + line * bytes;
+        const char *from = at[call->from[2 - first]] + line * bytes;
+        if (to != from) tdc_copy_bytes(to, from, bytes);
+    }
+}
+
 #define BOUNDED(T)                                                                                 \
     const loose_##T *x = SOURCE(T, 0);                                                             \
     const tdc_##T low = call->T[4], high = call->T[5]
@@ -103,6 +137,8 @@ tdc_kernel *TDC_FOR_ISA(tdc_arithmetic_kernel)(int op, tdc_dtype dtype, bool sin
     ENTRY(WHERE, i64, ) FLOAT_ENTRIES(WHERE) FLOAT_ENTRIES(AFFINE) FLOAT_ENTRIES(AFFINE_ARRAYS)
     static tdc_kernel *const table[TDC_OPCODE_COUNT + 1][TDC_DTYPE_COUNT][2] = {TDC_OPS(ENTRY)
                                                                                     OTHER_ENTRIES};
+    if (op == TDC_OP_UNIFORM && !single) return TDC_FOR_ISA(tdc_uniform_kernel);
+    if (op == TDC_OP_NORMAL && !single) return TDC_FOR_ISA(tdc_normal_kernel);
     FOR_WAVES(OFFER_WAVE)
     return table[arrays ? TDC_OP_AFFINE_ARRAYS : op][dtype][single];
 }

@@ -98,7 +98,7 @@ static void any_b8(const tdc_call *call, char *const *at, int64_t lines, int64_t
 
 /* ---- Gathers ---- */
 
-enum { INDICES_AT_ONCE = 256, LEAST_STRETCH_BYTES = 16 };
+enum { INDICES_AT_ONCE = 256, LEAST_STRETCH_BYTES = 16, FEW_ENTRIES = 8 };
 
 /* Part of an index, made safe, and its longest stretch of entries that lie back to back. */
 typedef struct picks {
@@ -134,9 +134,13 @@ INLINE void take(const picks *p, char *to, const char *from, int64_t pitch, int6
 /* An index is read once for all the planes that share it. */
 INLINE void gather_sized(const tdc_call *call, char *const *at, int64_t lines, int64_t size)
 {
-    const tdc_axis_stage s = call->stage->axis;
+    tdc_axis_stage s = call->stage->axis;
     const plane first = {at[call->to], at[call->from[0]], at[call->from[1]]};
     const bool shared = s.with.row_stride == 0;
+    /* Rows that look up one table are one long index. */
+    if (s.outer == 1 && !s.from.row_stride && s.with.row_stride == 8 * s.outputs &&
+        s.to.row_stride == size * s.outputs)
+        s.outputs *= lines, lines = 1;
     picks p;
     for (int64_t o = 0; o < s.outputs; o += INDICES_AT_ONCE) {
         p.count = tdc_least(INDICES_AT_ONCE, s.outputs - o);
@@ -149,6 +153,22 @@ INLINE void gather_sized(const tdc_call *call, char *const *at, int64_t lines, i
             }
         }
     }
+}
+
+/* A few entries that are the same in every row are taken column by column. */
+static void gather_columns(const tdc_call *call, char *const *at, int64_t lines, int64_t width,
+                           tdc_ahead *ahead)
+{
+    (void)width, (void)ahead;
+    const tdc_axis_stage *s = &call->stage->axis;
+    picks p;
+    p.count = s->outputs;
+    read_index(&p, s, (const loose_i64 *)at[call->from[1]], false);
+    for (int64_t o = 0; o < p.count; o++)
+        tdc_copy_lines(
+            (tdc_lines){at[call->to] + o * s->to.strides[1], s->to.row_stride},
+            (tdc_lines){at[call->from[0]] + p.entries[o] * s->from.strides[1], s->from.row_stride},
+            NULL, lines, s->to.strides[1]);
 }
 
 static void gather(const tdc_call *call, char *const *at, int64_t lines, int64_t width,
@@ -247,5 +267,7 @@ tdc_kernel *TDC_FOR_ISA(tdc_axis_kernel)(const tdc_stage *stage)
                                   : scan_i64_lines;
     if (stage->kind == TDC_SCAN)
         return dtype == TDC_F32 ? scan_f32 : dtype == TDC_F64 ? scan_f64 : scan_i64;
-    return gather;
+    const tdc_axis_stage *s = &stage->axis;
+    return s->outer == 1 && !s->with.row_stride && s->outputs <= FEW_ENTRIES ? gather_columns
+                                                                             : gather;
 }

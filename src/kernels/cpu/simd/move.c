@@ -72,7 +72,9 @@ INLINE walk walk_of(tdc_spacing to, tdc_spacing from, int64_t lines, int64_t wid
                               tdc_ahead *ahead)                                                    \
     {                                                                                              \
         (void)lines, (void)width, (void)ahead;                                                     \
-        name##_run(at[call->to], at[call->from[0]], 0, 1, 1);                                      \
+        char *to = at[call->to], *also = at[call->also];                                           \
+        const tdc_##TO y = CONVERT(TO, FROM, *(const loose_##FROM *)at[call->from[0]]);            \
+        *(loose_##TO *)to = y, *(loose_##TO *)also = y;                                            \
     }
 #define EACH_LINE() for (; lines > 0; lines--, to += a.pitch, from += b.pitch)
 
@@ -121,7 +123,7 @@ static void transpose(char *to, int64_t pitch, const char *from, int64_t step, i
         char *to = at[call->to];                                                                   \
         const char *from = at[call->from[0]];                                                      \
         bool packed = a.pitch == bytes && a.step == size;                                          \
-        if (a.step == size && b.step == size && bytes <= 64 && !(packed && b.pitch == bytes) &&    \
+        if (a.step == size && b.step == size && bytes <= 64 && (lines == 1 || !(packed && b.pitch == bytes)) &&    \
             to != from) {                                                                          \
             tdc_copy_lines((tdc_lines){to, a.pitch}, (tdc_lines){(char *)from, b.pitch}, NULL,     \
                            lines, bytes);                                                          \
@@ -190,6 +192,28 @@ CASTS(DEFINE_CAST)
     }
 BY_HAND(DEFINE_BY_HAND)
 
+#ifdef __AVX2__
+/* One channel of pixels of three bytes, which is how images start. */
+static void f32_from_pixels(const tdc_call *call, char *const *at, int64_t lines, int64_t width,
+                            tdc_ahead *ahead)
+{
+    const tdc_spacing a = call->move.to, b = call->move.from;
+    char *to = at[call->to];
+    const char *from = at[call->from[0]];
+    if (a.step != 4 || b.step != 3) {
+        f32_from_u8_by_hand(call, at, lines, width, ahead);
+        return;
+    }
+    EACH_LINE () {
+        int64_t i = 0;
+        for (; i + FLOATS + 2 <= width; i += FLOATS)
+            *(floats *)(to + 4 * i) =
+                __builtin_convertvector(load_pixels(from + 3 * i) & 0xff, floats);
+        for (; i < width; i++) f32_from_u8_run(to, from, i, 1, 3);
+    }
+}
+#endif
+
 #define NAME_DTYPE(name, dtype, storage, unused) DTYPE_##name = (dtype),
 enum { TDC_DTYPES(NAME_DTYPE, ) };
 
@@ -202,6 +226,9 @@ tdc_kernel *TDC_FOR_ISA(tdc_move_kernel)(tdc_dtype to, tdc_dtype from, bool sing
 #define OFFER(TO, FROM, chunk)                                                                     \
     if ((int)to == DTYPE_##TO && (int)from == DTYPE_##FROM && !single)                             \
         return TO##_from_##FROM##_by_hand;
+#ifdef __AVX2__
+    if (to == TDC_F32 && from == TDC_U8 && !single) return f32_from_pixels;
+#endif
     BY_HAND(OFFER)
     return to == from ? copies[tdc_dtype_size(to)][single] : casts[to][from][single];
 }
