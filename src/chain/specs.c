@@ -77,7 +77,8 @@ static tdc_range widened(tdc_range before, tdc_range after, tdc_dtype dtype)
     return after;
 }
 
-/* The state of `node`, if it is one, may come to hold the first elements of `value`, over and over. */
+/* The state of `node`, if it is one, may come to hold the first elements of `value`, over and over.
+ */
 static void store(inquiry *q, tdc_value node, const tdc_bounds *value)
 {
     held *state = held_by(q, node);

@@ -66,10 +66,13 @@ TEST(running_statistics_agree)
 TEST(statistics_of_each_env_delays_and_noise_agree_exactly)
 {
     for (int64_t width = 1; width < 100; width *= 7) {
-        twins t = twins_open("transforms: [VecNormV2: {in_keys: [x, y], decay: 0.9}, ObservationNoise: "
-                             "{in_keys: x, scale: 1}, DelayObservation: {in_keys: [x, y], delay: 2}]", 700, NULL);
+        twins t =
+            twins_open("transforms: [VecNormV2: {in_keys: [x, y], decay: 0.9}, ObservationNoise: "
+                       "{in_keys: x, scale: 1}, DelayObservation: {in_keys: [x, y], delay: 2}]",
+                       700, NULL);
         twins_input(&t, "x", TDC_F32, TDC_SHAPE(width), 1);
         twins_input(&t, "y", TDC_F64, TDC_SHAPE(3), 2);
+        t.special = true;
         play_and_close(&t, 4, 0);
     }
 }
@@ -152,7 +155,8 @@ TEST(two_thousand_keys_fit)
 }
 
 RUN_TESTS(CASE(widths_around_a_pack_agree), CASE(frames_of_every_dtype_stack_alike),
-          CASE(running_statistics_agree), CASE(statistics_of_each_env_delays_and_noise_agree_exactly), CASE(automatic_resets_agree), CASE(images_agree),
-          CASE(one_large_row_is_shared_between_blocks),
+          CASE(running_statistics_agree),
+          CASE(statistics_of_each_env_delays_and_noise_agree_exactly), CASE(automatic_resets_agree),
+          CASE(images_agree), CASE(one_large_row_is_shared_between_blocks),
           CASE(more_than_65535_envs_are_all_processed), CASE(no_envs_are_no_work),
           CASE(two_thousand_keys_fit))

@@ -32,6 +32,11 @@ static void forward(tdc_graph *graph, const void *params)
     tdc_graph_put(graph, "y", describe(tdc_graph_get(graph, "x").value), TDC_OBSERVATION);
 }
 
+static tdc_value number(tdc_value beside, double value)
+{
+    return tdc_number(tdc_value_graph(beside), value);
+}
+
 static double *values_of(const tdc_tensor *tensor)
 {
     double *values = calloc((size_t)tensor->numel, sizeof *values);
@@ -147,8 +152,8 @@ static tdc_dtype target;
 static tdc_value stretched_and_cast(tdc_value x)
 {
     tdc_value index = tdc_iota(tdc_value_graph(x), tdc_value_shape(x).dims[0]);
-    tdc_value kept = tdc_binary(TDC_OP_MOD, tdc_add(index, tdc_like(x, 1)), tdc_like(x, 11));
-    return tdc_cast(tdc_where(kept, x, tdc_mul(x, tdc_like(x, -0x1p33))), target);
+    tdc_value kept = tdc_binary(TDC_OP_MOD, tdc_add(index, number(x, 1)), number(x, 11));
+    return tdc_cast(tdc_where(kept, x, tdc_mul(x, number(x, -0x1p33))), target);
 }
 
 TEST(casts_of_large_and_special_values_match_their_definition)
@@ -174,7 +179,8 @@ static tdc_value transposed(tdc_value x)
 
 TEST(transposes_move_every_element)
 {
-    static const tdc_dtype pairs[][2] = {{TDC_U8, TDC_U8}, {TDC_U8, TDC_F32}, {TDC_F32, TDC_F32}, {TDC_F64, TDC_F64}};
+    static const tdc_dtype pairs[][2] = {
+        {TDC_U8, TDC_U8}, {TDC_U8, TDC_F32}, {TDC_F32, TDC_F32}, {TDC_F64, TDC_F64}};
     for (size_t p = 0; p < TDC_COUNTOF(pairs); p++)
         for (size_t w = 0; w < TDC_COUNTOF(widths); w++)
             for (size_t h = 0; widths[h] <= 17; h++) {
@@ -189,8 +195,8 @@ TEST(transposes_move_every_element)
 
 static tdc_value negated_by_first(tdc_value x)
 {
-    tdc_value positive = tdc_binary(TDC_OP_LT, tdc_like(x, 0), tdc_slice(x, 0, 0, 1, 1));
-    return tdc_where(positive, tdc_mul(x, tdc_like(x, -1)), x);
+    tdc_value positive = tdc_binary(TDC_OP_LT, number(x, 0), tdc_slice(x, 0, 0, 1, 1));
+    return tdc_where(positive, tdc_mul(x, number(x, -1)), x);
 }
 
 TEST(one_condition_chooses_a_whole_row)
@@ -217,7 +223,8 @@ TEST(sums_take_each_element_once)
             bench b = run(summed, TDC_F32, TDC_SHAPE(9, widths[w], inner), 0);
             for (int64_t n = 0; n < 9 * inner; n++) {
                 double sum = 0;
-                for (int64_t t = 0; t < widths[w]; t++) sum += b.x[(n / inner * widths[w] + t) * inner + n % inner];
+                for (int64_t t = 0; t < widths[w]; t++)
+                    sum += b.x[(n / inner * widths[w] + t) * inner + n % inner];
                 expect_near(b.y[n], sum, 0);
             }
             finish(&b);
@@ -229,8 +236,9 @@ static tdc_value shifted_by_first(tdc_value x)
 {
     tdc_shape shape = tdc_value_shape(x);
     tdc_value first = tdc_slice(tdc_reshape(x, TDC_SHAPE(tdc_shape_numel(&shape))), 0, 0, 1, 1);
-    tdc_value by = tdc_binary(TDC_OP_MOD, tdc_cast(first, TDC_I64), tdc_like(x, 11));
-    return tdc_gather(x, 1, tdc_add(tdc_iota(tdc_value_graph(x), shape.dims[1]), tdc_sub(by, tdc_like(x, 5))));
+    tdc_value by = tdc_binary(TDC_OP_MOD, tdc_cast(first, TDC_I64), number(x, 11));
+    return tdc_gather(
+        x, 1, tdc_add(tdc_iota(tdc_value_graph(x), shape.dims[1]), tdc_sub(by, number(x, 5))));
 }
 
 TEST(gathers_repeat_the_ends_around_a_long_stretch)
@@ -240,8 +248,10 @@ TEST(gathers_repeat_the_ends_around_a_long_stretch)
             int64_t width = widths[w], row = 3 * width * inner;
             bench b = run(shifted_by_first, TDC_U8, TDC_SHAPE(6, 3, width, inner), 0);
             for (int64_t i = 0; i < 6 * row; i++) {
-                int64_t place = i / inner % width, from = place + (int64_t)b.x[i - i % row] % 11 - 5;
-                expect_near(b.y[i], b.x[i + (tdc_most(0, tdc_least(from, width - 1)) - place) * inner], 0);
+                int64_t place = i / inner % width,
+                        from = place + (int64_t)b.x[i - i % row] % 11 - 5;
+                expect_near(b.y[i],
+                            b.x[i + (tdc_most(0, tdc_least(from, width - 1)) - place) * inner], 0);
             }
             finish(&b);
         }
@@ -361,7 +371,7 @@ TEST(moments_skip_what_is_not_fed_or_not_finite)
 
 static tdc_value pooled_whole(tdc_value x)
 {
-    tdc_moments m = tdc_pool(x, tdc_like(x, true), 0);
+    tdc_moments m = tdc_pool(x, number(x, true), 0);
     return tdc_concat((tdc_value[]){m.count, m.mean}, 2, 0);
 }
 
@@ -369,7 +379,8 @@ TEST(few_columns_keep_their_own_moments)
 {
     for (int64_t width = 1; width <= 5; width++)
         for (uint64_t special = 0; special <= 500; special += 500) {
-            bench b = run(pooled_whole, width % 2 ? TDC_F32 : TDC_F64, TDC_SHAPE(1013, width), special);
+            bench b =
+                run(pooled_whole, width % 2 ? TDC_F32 : TDC_F64, TDC_SHAPE(1013, width), special);
             for (int64_t c = 0; c < width; c++) {
                 double count = 0, sum = 0;
                 for (int64_t i = c; i < 1013 * width; i += width)
@@ -412,12 +423,16 @@ int main(void)
     const struct CMUnitTest tests[] = {
         CASE(expressions_match_plain_arithmetic),
         CASE(casts_fill_their_part_of_a_row),
-        CASE(casts_of_large_and_special_values_match_their_definition), CASE(transposes_move_every_element), CASE(one_condition_chooses_a_whole_row), CASE(sums_take_each_element_once), CASE(gathers_repeat_the_ends_around_a_long_stretch),
- CASE(filters_read_only_their_taps),
+        CASE(casts_of_large_and_special_values_match_their_definition),
+        CASE(transposes_move_every_element),
+        CASE(one_condition_chooses_a_whole_row),
+        CASE(sums_take_each_element_once),
+        CASE(gathers_repeat_the_ends_around_a_long_stretch),
+        CASE(filters_read_only_their_taps),
         CASE(interleaved_bytes_mix_into_one_channel),
         CASE(moments_skip_what_is_not_fed_or_not_finite),
         CASE(few_columns_keep_their_own_moments),
- CASE(history_keeps_frames_of_any_size_in_order),
+        CASE(history_keeps_frames_of_any_size_in_order),
     };
     static const char *const names[] = {"baseline", "avx2", "avx512"};
     int failed = 0;

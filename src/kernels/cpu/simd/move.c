@@ -123,8 +123,8 @@ static void transpose(char *to, int64_t pitch, const char *from, int64_t step, i
         char *to = at[call->to];                                                                   \
         const char *from = at[call->from[0]];                                                      \
         bool packed = a.pitch == bytes && a.step == size;                                          \
-        if (a.step == size && b.step == size && bytes <= 64 && (lines == 1 || !(packed && b.pitch == bytes)) &&    \
-            to != from) {                                                                          \
+        if (a.step == size && b.step == size && bytes <= 64 &&                                     \
+            (lines == 1 || !(packed && b.pitch == bytes)) && to != from) {                         \
             tdc_copy_lines((tdc_lines){to, a.pitch}, (tdc_lines){(char *)from, b.pitch}, NULL,     \
                            lines, bytes);                                                          \
         } else if (packed && b.pitch == size && width == 2) {                                      \
