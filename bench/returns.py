@@ -42,7 +42,10 @@ def torchrl_forms(job: str, steps: Steps) -> dict[str, Callable[[], torch.Tensor
 
 
 def milliseconds(work: Callable[[], object]) -> float:
-    return timing.median_ns(timing.repeated(work), 0.4) / 1e6
+    """A form that takes seconds runs once."""
+    loop = timing.repeated(work)
+    first_ns = loop(1)
+    return (first_ns if first_ns > 2e9 else timing.median_ns(loop, 0.4)) / 1e6
 
 
 def compare(job: str, steps: Steps) -> str:
