@@ -81,10 +81,11 @@ INLINE void add_vectors(span s, samples x, bool wide, int64_t first, int64_t fro
         for (int64_t c = from; c < first + vectors * DOUBLES; c++) add_column(s, x, wide, c);
         return;
     }
-    longs wanted = ~(longs){0};
-    for (int i = 0; vectors == 1 && i < DOUBLES; i++) wanted[i] = first + i < from ? 0 : -1;
+    longs lanes = {0};
+    for (int i = 0; i < DOUBLES; i++) lanes[i] = i;
     UNROLLED
     for (int64_t v = 0, c = first; v < vectors; v++, c += DOUBLES) {
+        const longs wanted = first == from ? ~(longs){0} : (longs)(lanes >= from - c);
         *(doubles *)&s.count[c] += blend(wanted, zero + (double)x.count, zero);
         *(doubles *)&s.shift[c] = blend(wanted, shift[v], *(doubles *)&s.shift[c]);
         *(doubles *)&s.sum[c] += blend(wanted, sum[v], zero);
@@ -159,6 +160,11 @@ INLINE void add_samples(span s, samples x, bool wide, int64_t columns)
         if (x.count == 0) return;
     }
     for (; c + most <= columns; c += most) add_vectors(s, x, wide, c, c, MOST_VECTORS);
+    /* A turn of one vector takes as long as one of several, for which it has to wait. */
+    if (columns >= most && columns - c > DOUBLES) {
+        add_vectors(s, x, wide, columns - most, c, MOST_VECTORS);
+        c = columns;
+    }
     for (; c < columns && columns >= DOUBLES; c += DOUBLES)
         add_vectors(s, x, wide, tdc_least(c, columns - DOUBLES), c, 1);
     for (; c < columns; c++) add_narrow(s, x, wide, c);
