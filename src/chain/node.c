@@ -79,8 +79,8 @@ void tdc_graph_note(tdc_graph *graph, const char *note)
 {
     const char *name = graph->setup->links.items[graph->link].transform->name;
     const char *line = tdc_graph_text(graph, "%s: %s", name, note);
-    TDC_EACH (known, graph->notes)
-        if (strcmp(*known, line) == 0) return;
+    int32_t count = graph->notes.count;
+    if (count && strcmp(graph->notes.items[count - 1], line) == 0) return;
     (void)TDC_PUSH(graph->arena, graph->notes, line);
 }
 

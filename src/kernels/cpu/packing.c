@@ -29,8 +29,10 @@ static int64_t bytes_written(const tdc_stage *stage, const tdc_access *to)
     }
 }
 
-/* Note the buffers of one stage, last the one for its result. Returns whether all can be packed. */
-static bool add_buffers(tdc_cpu_executable *exe, tdc_cpu_group *group, tdc_stage *stage)
+/* Note the buffers of one stage, last the one for its result. Returns whether all can be packed.
+ * `spacing` sums their strides. */
+static bool add_buffers(tdc_cpu_executable *exe, tdc_cpu_group *group, tdc_stage *stage,
+                        int64_t *spacing)
 {
     tdc_touch touches[TDC_MAX_OPERANDS];
     for (int t = tdc_stage_touches(stage, touches); t-- > 0;) {
@@ -39,6 +41,8 @@ static bool add_buffers(tdc_cpu_executable *exe, tdc_cpu_group *group, tdc_stage
         if (buffer->shared || buffer->local) continue;
         if (!buffer->dense || access->row_stride < buffer->row_bytes) return false;
         if (!find_packed(exe, group->packed, access->buffer)) {
+            *spacing += access->row_stride;
+            if (*spacing > MOST_PACK_BYTES / LEAST_PACK_ROWS) return false;
             tdc_packed fresh = {access->buffer, buffer->row_bytes, access->row_stride};
             if (TDC_PUSH(&exe->arena, exe->packed, fresh) < 0) return false;
             group->packed.end++;
@@ -64,12 +68,11 @@ static int64_t choose_rows(tdc_cpu_executable *exe, int32_t index)
         if (t->max_rows > 1) calls += t->calls.end - t->calls.first;
     }
     for (int32_t s = 0; s < stages->num_stages; s++)
-        if (!calls || !add_buffers(exe, group, &exe->program->stages[stages->first_stage + s]))
+        if (!calls ||
+            !add_buffers(exe, group, &exe->program->stages[stages->first_stage + s], &spacing))
             return 0;
-    for (int32_t i = group->packed.first; i < group->packed.end; i++) {
+    for (int32_t i = group->packed.first; i < group->packed.end; i++)
         bytes += exe->packed.items[i].bytes;
-        spacing += exe->packed.items[i].stride;
-    }
     int64_t rows = tdc_least(group->block_rows, MOST_PACK_BYTES / tdc_most(spacing, 1));
     return bytes <= calls * CALL_BYTES && rows >= LEAST_PACK_ROWS ? rows : 0;
 }
