@@ -11,11 +11,13 @@ from typing import Any
 import numpy as np
 
 from all.case import Case, Traffic
-from all.layouts import MANY_KEYS, NARROW, ODD, RESET_SHARE, WIDE, Layout, array, flags, images, many_keys
+from all.layouts import MANY_KEYS, NARROW, RESET_SHARE, WIDE, Layout, array, flags, images, many_keys
 from all.native import Build, Pointer
 from timing import Loop, repeated
 
 JOINED, STEPS = 8, 16
+# TorchRL takes ten seconds to split the steps of 16,384 envs.
+ROLLOUTS = tuple(Layout((width,), envs=(1, 64, 1024)) for width in (3, 37))
 BY_KEY = (Layout((3,), keys=8, envs=(64,)), Layout((3,), keys=2000, envs=(64,)))
 BY_VALUE = (
     NARROW,
@@ -78,7 +80,7 @@ OPERATIONS = [
     Operation("masked_assign", lambda o: o.dict.__setitem__(o.mask, o.chosen), BY_VALUE, (RESET_SHARE, RESET_SHARE)),
     Operation("masked_fill", lambda o: o.dict.masked_fill_(o.mask, 1), BY_VALUE, (0, RESET_SHARE)),
     Operation("where", lambda o: o.dict.where(o.mask, o.twin), BY_VALUE, (1, 1)),
-    Operation("split_trajectories", lambda o: o.split_trajectories(o.dict), (NARROW, ODD), (1, 1.3), STEPS),
+    Operation("split_trajectories", lambda o: o.split_trajectories(o.dict), ROLLOUTS, (1, 1.3), STEPS),
     Operation("trajectory_lengths", lambda o: o.done.nonzero()[:, 0].diff(), (NARROW,), steps=STEPS),
     Operation("unique_consecutive", lambda o: o.done.unique_consecutive(return_counts=True), (NARROW,), steps=STEPS),
 ]

@@ -95,7 +95,7 @@ class Workload:
             case "action":
                 return array(batch, Layout((3,)))
             case "policy_version":
-                return (uniform(batch) * 8).astype(np.int64)
+                return (uniform((self.envs, 1)) * 8).astype(np.int64).repeat(batch[1], 1)
             case "traj_ids":
                 return flags(batch, done_share).cumsum().reshape(batch)
         return array(batch, SCALAR)

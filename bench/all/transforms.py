@@ -7,6 +7,7 @@ import math
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -90,7 +91,7 @@ def traffic(build: Build, work: Workload, stack: ExitStack) -> Traffic:
         given, made = build.bytes(build.part(chain, "actions")), data["action"].nbytes
     else:
         made = build.bytes(build.part(chain, "output"))
-    read = given * entry.reads if entry.reads and made else made
+    read = given * entry.reads if entry.reads else made
     step = Traffic(read, made, state)
     if entry.history:
         step = Traffic(read + state * entry.history[0], made + state * entry.history[1])
@@ -157,6 +158,8 @@ def cases(build: Build) -> Iterator[Case]:
     for entry in ENTRIES:
         for layout in entry.layouts:
             for envs in layout.envs:
-                yield _case(build, Workload(entry, layout, envs))
-                if entry.views == "dense" and entry.phase == "step":
-                    yield _case(build, Workload(entry, layout, envs, as_view=True))
+                work = Workload(entry, layout, envs)
+                if not (entry.views and work.stored):  # Stored steps are always viewed.
+                    yield _case(build, work)
+                if entry.views == "dense" and entry.phase != "inverse":
+                    yield _case(build, replace(work, as_view=True))
