@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "chain/cues.h"
-#include "kernels/philox.h"
+#include "kernels/derive.h"
 #include "tdchain/offline.h"
 #include "tensordict/map.h"
 
@@ -126,9 +126,9 @@ tdc_status tdc_batch_describe(tdc_batch_call *call, const tdc_dict *batch, tdc_d
 
 int64_t tdc_batch_draw(tdc_batch_call *call, int64_t last)
 {
-    uint64_t seed = call->offline->view.setup.options.seed;
-    tdc_philox_block bits = tdc_philox_at(seed, -1, call->segment.first, carry_of(call)->draws++);
-    return (int64_t)tdc_philox_up_to(bits, (uint64_t)last);
+    uint64_t key = tdc_derive_text(call->offline->view.setup.options.seed, ".batches");
+    uint64_t stream = tdc_derive(key, (uint64_t)call->segment.first);
+    return (int64_t)tdc_bits_up_to(tdc_derive(stream, carry_of(call)->draws++), (uint64_t)last);
 }
 
 const tdc_dict *tdc_batch_held(const tdc_batch_call *call)

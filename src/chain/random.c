@@ -1,26 +1,20 @@
 /* Random numbers. Each is a pure function of two states of its env: a stream, which follows from
  * the seed, and a place in that stream. */
 #include "chain/offline.h"
-#include "kernels/draws.h"
+#include "kernels/derive.h"
 
 /* The phases of a call draw from places this far apart, so a triage sees what each will get. */
 #define PHASE_DISTANCE 0x1p60
 
-static uint64_t derive(uint64_t key, uint64_t part)
-{
-    tdc_draw_bits bits = tdc_threefry(key, part);
-    return (uint64_t)bits.high << 32 | bits.low;
-}
-
 static tdc_status fill_streams(const tdc_slot *slot, const tdc_chain_options *options,
                                tdc_error *err)
 {
-    uint64_t key = options->seed;
-    for (const char *c = slot->path; *c; c++) key = derive(key, (uint8_t)*c);
+    uint64_t key = tdc_derive_text(options->seed, slot->path);
     tdc_tensor streams;
     TDC_TRY(tdc_tensor_zeros(&streams, TDC_I64, slot->tensor->shape, (tdc_device){0}, err));
     for (int64_t env = 0; env < streams.numel; env++)
-        ((uint64_t *)streams.data)[env] = derive(key, (uint64_t)options->first_env + (uint64_t)env);
+        ((uint64_t *)streams.data)[env] =
+            tdc_derive(key, (uint64_t)options->first_env + (uint64_t)env);
     tdc_status status = tdc_tensor_copy(slot->tensor, &streams, err);
     tdc_tensor_release(&streams);
     return status;

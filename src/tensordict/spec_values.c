@@ -2,8 +2,8 @@
 #include <inttypes.h>
 
 #include "base/error.h"
+#include "kernels/derive.h"
 #include "kernels/element.h"
-#include "kernels/philox.h"
 #include "tensordict/dict.h"
 #include "tensordict/spec.h"
 #include "tensordict/tensor.h"
@@ -80,22 +80,31 @@ static tdc_status each_key(const tdc_spec *spec, const tdc_dict *dict, const tdc
 
 /* ---- Sampling ---- */
 
-/* Each key draws from a stream of its own: FNV-1a of its name, mixed with the seed. */
-static uint64_t stream_of(const char *key, uint64_t seed)
+/* From 0 up to, but not including, 1. */
+static double uniform(uint64_t bits)
 {
-    uint64_t hash = 0xcbf29ce484222325U;
-    for (; *key; key++) hash = (hash ^ (unsigned char)*key) * 0x100000001b3U;
-    return hash ^ seed;
+    return (double)(bits >> 11) * 0x1p-53;
 }
 
-static double draw_real(tdc_philox_block bits, tdc_range range)
+static double exponential(uint64_t bits)
+{
+    return -log(1 - uniform(bits));
+}
+
+/* By Box and Muller. */
+static double normal(uint64_t bits)
+{
+    return sqrt(2 * exponential(bits)) * cos(2 * M_PI * uniform(tdc_derive(bits, 0)));
+}
+
+static double draw_real(uint64_t bits, tdc_range range)
 {
     if (range.low == range.high) return range.low;
-    if (isinf(range.low) && isinf(range.high)) return tdc_philox_normal(bits);
-    if (isinf(range.high)) return range.low + tdc_philox_exponential(bits);
-    if (isinf(range.low)) return range.high - tdc_philox_exponential(bits);
+    if (isinf(range.low) && isinf(range.high)) return normal(bits);
+    if (isinf(range.high)) return range.low + exponential(bits);
+    if (isinf(range.low)) return range.high - exponential(bits);
     /* Weighted, because high - low may overflow. */
-    double share = tdc_philox_uniform(bits, 0);
+    double share = uniform(bits);
     return fmin(fmax(range.low * (1 - share) + range.high * share, range.low), range.high);
 }
 
@@ -106,7 +115,7 @@ static uint64_t bits_of_bound(double bound, tdc_dtype dtype)
     return bound < 0x1p64 ? (uint64_t)bound : UINT64_MAX;
 }
 
-static void draw_number(const values *v, int64_t at, tdc_range range, tdc_philox_block bits)
+static void draw_number(const values *v, int64_t at, tdc_range range, uint64_t bits)
 {
     tdc_dtype dtype = v->leaf->dtype;
     if (tdc_dtype_is_float(dtype) && v->leaf->kind != TDC_BINARY) {
@@ -114,18 +123,18 @@ static void draw_number(const values *v, int64_t at, tdc_range range, tdc_philox
         return;
     }
     uint64_t low = bits_of_bound(range.low, dtype), high = bits_of_bound(range.high, dtype);
-    uint64_t element = tdc_cast_bits(dtype, TDC_I64, low + tdc_philox_up_to(bits, high - low));
+    uint64_t element = tdc_cast_bits(dtype, TDC_I64, low + tdc_bits_up_to(bits, high - low));
     memcpy((char *)v->data.data + at * tdc_dtype_size(dtype), &element,
            (size_t)tdc_dtype_size(dtype));
 }
 
 /* One of the `n` categories that `allowed`, unless it is NULL, allows; or -1. */
-static int64_t draw_category(tdc_philox_block bits, int64_t n, const uint8_t *allowed)
+static int64_t draw_category(uint64_t bits, int64_t n, const uint8_t *allowed)
 {
-    if (!allowed) return (int64_t)tdc_philox_up_to(bits, (uint64_t)n - 1);
+    if (!allowed) return (int64_t)tdc_bits_up_to(bits, (uint64_t)n - 1);
     uint64_t count = 0;
     for (int64_t i = 0; i < n; i++) count += allowed[i] != 0;
-    uint64_t skip = tdc_philox_up_to(bits, count - 1);
+    uint64_t skip = tdc_bits_up_to(bits, count - 1);
     for (int64_t i = 0; i < n; i++)
         if (allowed[i] && skip-- == 0) return i;
     return -1;
@@ -142,11 +151,12 @@ static void write_category(const values *v, int64_t at, int64_t category)
 
 static tdc_status sample_key(const values *v, const tdc_draw *draw, tdc_error *err)
 {
-    uint64_t stream = stream_of(v->leaf->key, draw->seed);
+    uint64_t key = tdc_derive(tdc_derive_text(draw->seed, v->leaf->key), draw->step);
     const uint8_t *allowed = v->mask.data;
-    for (int64_t env = 0; env < v->envs; env++)
+    for (int64_t env = 0; env < v->envs; env++) {
+        uint64_t stream = tdc_derive(key, (uint64_t)draw->first_env + (uint64_t)env);
         for (int64_t i = 0; i < v->numel; i += choice_width(v->leaf)) {
-            tdc_philox_block bits = tdc_philox_at(stream, draw->first_env + env, i, draw->step);
+            uint64_t bits = tdc_derive(stream, (uint64_t)i);
             if (!tdc_leaf_spec_chooses(v->leaf)) {
                 draw_number(v, env * v->numel + i, tdc_leaf_spec_range(v->leaf, i), bits);
                 continue;
@@ -159,6 +169,7 @@ static tdc_status sample_key(const values *v, const tdc_draw *draw, tdc_error *e
             write_category(v, env * v->numel + i, category);
             if (allowed) allowed += n;
         }
+    }
     return v->data.data == v->original->data ? TDC_OK : tdc_tensor_copy(v->original, &v->data, err);
 }
 

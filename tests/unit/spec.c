@@ -1,7 +1,6 @@
 #include <float.h>
 #include <math.h>
 
-#include "kernels/philox.h"
 #include "support/check.h"
 #include "tensordict/tensor.h"
 
@@ -24,25 +23,6 @@ static void finish(batch b)
 {
     tdc_spec_destroy(b.spec);
     tdc_dict_destroy(b.dict);
-}
-
-TEST(philox_gives_the_published_answers)
-{
-    static const struct {
-        tdc_philox_block counter;
-        uint64_t key;
-        tdc_philox_block answer;
-    } known[] = {
-        {{{0}}, 0, {{0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8}}},
-        {{{~0U, ~0U, ~0U, ~0U}}, UINT64_MAX, {{0x408f276d, 0x41c83b0e, 0xa20bc7c6, 0x6d5451fd}}},
-        {{{0x243f6a88, 0x85a308d3, 0x13198a2e, 0x03707344}},
-         0x299f31d0a4093822,
-         {{0xd16cfe09, 0x94fdcceb, 0x5001e420, 0x24126ea1}}},
-    };
-    for (size_t i = 0; i < TDC_COUNTOF(known); i++) {
-        tdc_philox_block got = tdc_philox(known[i].counter, known[i].key);
-        assert_memory_equal(&got, &known[i].answer, sizeof got);
-    }
 }
 
 TEST(samples_of_every_kind_and_dtype_are_contained)
@@ -226,8 +206,7 @@ TEST(any_allocation_may_fail)
     check_allocation_failures(build);
 }
 
-RUN_TESTS(CASE(philox_gives_the_published_answers),
-          CASE(samples_of_every_kind_and_dtype_are_contained),
+RUN_TESTS(CASE(samples_of_every_kind_and_dtype_are_contained),
           CASE(samples_have_the_right_mean_and_spread),
           CASE(a_sample_depends_on_seed_step_env_and_key_alone),
           CASE(masks_bound_samples_and_checks), CASE(contains_names_the_key_env_and_element),
