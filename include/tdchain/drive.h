@@ -41,9 +41,6 @@ typedef enum tdc_cue {
 /** A cue, as a scalar from tdc_state. Ask for each at most once in a description. */
 TDC_API tdc_value tdc_graph_cue(tdc_graph *graph, tdc_cue cue);
 
-/** A bool scalar: whether the flags, as they stand, end the env's episode. */
-TDC_API tdc_value tdc_graph_ended(tdc_graph *graph);
-
 TDC_END_DECLS
 
 #endif

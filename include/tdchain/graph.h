@@ -59,6 +59,9 @@ TDC_API tdc_value tdc_graph_restarting(tdc_graph *graph);
 /** Whether that start is the filler step of TDC_AUTORESET_NEXT_STEP, and not a reset. */
 TDC_API bool tdc_graph_is_filler(const tdc_graph *graph);
 
+/** A bool scalar: whether the flags, as they stand, end the env's episode. */
+TDC_API tdc_value tdc_graph_ended(tdc_graph *graph);
+
 /* ---- Stored steps ----
  * Offline (tdchain/offline.h), time is the first dim of every key's value. Keys are spelled in
  * full, and either direction may read and write any of them, whatever its role. Specs, and the dims

@@ -21,13 +21,13 @@ bool tdc_graph_is_filler(const tdc_graph *graph)
 tdc_value tdc_autoreset_restarting(tdc_graph *graph)
 {
     bool next_step = graph->setup->autoreset == TDC_AUTORESET_NEXT_STEP;
-    return next_step ? episode_over(graph) : tdc_flags_ended(graph);
+    return next_step ? episode_over(graph) : tdc_graph_ended(graph);
 }
 
 void tdc_autoreset_remember(tdc_graph *graph)
 {
     if (graph->setup->autoreset == TDC_AUTORESET_NEXT_STEP)
-        tdc_state_update(episode_over(graph), tdc_flags_ended(graph));
+        tdc_state_update(episode_over(graph), tdc_graph_ended(graph));
     if (graph->setup->autoreset != TDC_AUTORESET_SAME_STEP) return;
     TDC_EACH (port, graph->binding->raw)
         if (port->role == TDC_OBSERVATION)

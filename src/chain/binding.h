@@ -242,7 +242,4 @@ int32_t tdc_value_input(tdc_value value);
 /* Add `done` and `terminated` to each group of flags that lacks them. */
 void tdc_flags_complete(tdc_graph *graph);
 
-/* A bool scalar: whether the env's episode has ended. */
-tdc_value tdc_flags_ended(tdc_graph *graph);
-
 #endif

@@ -6,8 +6,8 @@ static int32_t number_message(tdc_graph *graph, const char *message)
 {
     tdc_binding *binding = graph->binding;
     tdc_error full;
-    tdc_graph located =
-        *graph; /* A copy fails in its stead, to name the place, transform and key. */
+    /* A copy fails in its stead, to name the place, transform and key. */
+    tdc_graph located = *graph;
     located.err = &full;
     tdc_graph_fail(&located, "%s", message);
     for (int32_t i = 0; i < binding->refusals.count; i++)

@@ -42,7 +42,7 @@ tdc_tensor tdc_crossed(const tdc_chain *chain, const tdc_tensor *tensor)
 
 /* ---- Setting up ---- */
 
-const tdc_sides *tdc_setup_place(tdc_setup *setup)
+static const tdc_sides *sides_of(tdc_setup *setup)
 {
     if (setup->placed == setup->links.count + 1) return &setup->sides;
     tdc_device own = setup->options.device;
@@ -55,13 +55,13 @@ const tdc_sides *tdc_setup_place(tdc_setup *setup)
 
 tdc_device tdc_chain_simulator_device(tdc_chain *chain)
 {
-    return tdc_setup_place(&chain->setup)->simulator;
+    return sides_of(&chain->setup)->simulator;
 }
 
 tdc_status tdc_crossing_open(tdc_chain *chain, const tdc_flat *raw, tdc_error *err)
 {
     tdc_binding *binding = chain->binding;
-    const tdc_sides *sides = tdc_setup_place(&chain->setup);
+    const tdc_sides *sides = sides_of(&chain->setup);
     if (sides->chain.kind == TDC_CPU) {
         binding->pinned =
             sides->pinned && tdc_device_check((tdc_device){TDC_CUDA, 0}, NULL) == TDC_OK;

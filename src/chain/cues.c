@@ -46,11 +46,6 @@ tdc_value tdc_graph_cue(tdc_graph *graph, tdc_cue cue)
     return value;
 }
 
-tdc_value tdc_graph_ended(tdc_graph *graph)
-{
-    return graph ? tdc_flags_ended(graph) : NULL;
-}
-
 tdc_status tdc_binding_inherit(tdc_binding *binding, const tdc_binding *below, tdc_error *err)
 {
     TDC_EACH_SLOT (from, below) {

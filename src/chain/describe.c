@@ -232,7 +232,7 @@ static void describe_forward(tdc_plan *plan, const tdc_call_keys *keys)
     tdc_binding *binding = graph->binding;
     tdc_describe_inputs(graph, keys);
     bool automatic = graph->setup->autoreset;
-    tdc_value restarts = automatic ? tdc_flags_ended(graph) : NULL;
+    tdc_value restarts = automatic ? tdc_graph_ended(graph) : NULL;
     if (graph->job != TDC_FINISH) tdc_autoreset_remember(graph);
     TDC_EACH (port, binding->raw)
         if (graph->job == TDC_FINISH && port->role == TDC_OBSERVATION)
@@ -241,7 +241,7 @@ static void describe_forward(tdc_plan *plan, const tdc_call_keys *keys)
     for (int32_t i = 0; i < graph->setup->links.count; i++) tdc_describe_link(graph, i);
     store_outputs(plan);
     if (graph->job != TDC_STEP) return;
-    tdc_value ended = tdc_flags_ended(graph);
+    tdc_value ended = tdc_graph_ended(graph);
     tdc_describe_store(graph, &binding->ended, automatic ? tdc_or(ended, restarts) : ended);
     if (automatic)
         tdc_describe_store(graph, &binding->needs_reset, tdc_and(ended, tdc_not(restarts)));

@@ -17,20 +17,6 @@ tdc_role tdc_role_of_name(const char *key)
     return strcmp(name, "action") ? TDC_OBSERVATION : TDC_ACTION;
 }
 
-const char *tdc_graph_sibling(tdc_graph *graph, const char *key, const char *name)
-{
-    return tdc_graph_text(graph, "%.*s%s", (int)(tdc_key_name(key) - key), key, name);
-}
-
-tdc_value tdc_align(tdc_value x, tdc_value like)
-{
-    if (!x || !like) return NULL;
-    tdc_shape shape = x->shape;
-    while (shape.rank > 0 && shape.dims[shape.rank - 1] == 1) shape.rank--;
-    while (shape.rank < like->shape.rank) shape.dims[shape.rank++] = 1;
-    return tdc_broadcast(tdc_reshape(x, shape), like->shape);
-}
-
 /* The flag called `name` beside `flag`, in its shape; false if there is none. */
 static tdc_value flag_beside(tdc_graph *graph, const tdc_entry *flag, const char *name)
 {
@@ -59,13 +45,13 @@ void tdc_flags_complete(tdc_graph *graph)
     graph->subject = NULL;
 }
 
-tdc_value tdc_flags_ended(tdc_graph *graph)
+tdc_value tdc_graph_ended(tdc_graph *graph)
 {
+    if (!graph) return NULL;
     tdc_entry entry = tdc_graph_peek(graph, "done");
     tdc_value done = entry.value && entry.role != TDC_ACTION ? entry.value : graph->dropped_done;
     int64_t count = done ? tdc_shape_numel(&done->shape) : 0;
     if (count == 0) return tdc_full(graph, TDC_BOOL, (tdc_shape){0}, 0);
-    done = tdc_cast(done, TDC_BOOL);
-    if (count > 1) done = tdc_weighted_sum(tdc_reshape(done, TDC_SHAPE(count)), 0, NULL);
-    return tdc_reshape(tdc_cast(done, TDC_BOOL), (tdc_shape){0});
+    done = tdc_reduce(TDC_OP_OR, tdc_reshape(done, TDC_SHAPE(count)), 0);
+    return tdc_reshape(done, (tdc_shape){0});
 }

@@ -195,3 +195,8 @@ void tdc_graph_map(tdc_graph *graph, const tdc_key_map *keys, tdc_map *map, cons
     if (graph->binding->commands.count)
         map_each(graph, &keys->in_keys_inv, &policy, true, map, params);
 }
+
+const char *tdc_graph_sibling(tdc_graph *graph, const char *key, const char *name)
+{
+    return tdc_graph_text(graph, "%.*s%s", (int)(tdc_key_name(key) - key), key, name);
+}

@@ -7,6 +7,12 @@ static bool is_map(tdc_value x, int op)
     return x->kind == TDC_NODE_MAP && x->op == op;
 }
 
+/* The narrowest float that holds each element of `x` exactly, as far as one does. */
+static tdc_dtype summed_dtype(tdc_value x)
+{
+    return x->dtype == TDC_F32 || tdc_dtype_size(x->dtype) <= 2 ? TDC_F32 : TDC_F64;
+}
+
 static bool taps_fit(const tdc_taps *taps, int64_t size)
 {
     for (int64_t o = 0; o < taps->outputs; o++)
@@ -67,12 +73,11 @@ tdc_value tdc_filter(tdc_value x, int dim, const tdc_taps *taps)
     if (!taps_fit(taps, x->shape.dims[dim]))
         return tdc_graph_fail(x->graph, "a filter reaches outside dim %d of the shape %s", dim,
                               tdc_shape_label(&x->shape).text);
-    bool single = x->dtype == TDC_F32 || tdc_dtype_size(x->dtype) <= 2;
     tdc_node node = {.kind = TDC_NODE_FILTER,
-                     .dtype = single ? TDC_F32 : TDC_F64,
+                     .dtype = summed_dtype(x),
                      .shape = x->shape,
                      .along = {dim, *taps},
-                     TDC_NODE_ARGS(tdc_cast(x, single ? TDC_F32 : TDC_F64))};
+                     TDC_NODE_ARGS(tdc_cast(x, summed_dtype(x)))};
     if (!node.args[0]) return NULL;
     node.shape.dims[dim] = taps->outputs;
     absorb_scale(&node);
@@ -107,9 +112,8 @@ tdc_moments tdc_pool(tdc_value x, tdc_value feed, int pooled_dims)
     tdc_shape each = tdc_shape_part(&x->shape, pooled_dims, x->shape.rank - pooled_dims);
     int64_t columns = tdc_shape_numel(&each);
 
-    bool single = x->dtype == TDC_F32 || tdc_dtype_size(x->dtype) <= 2;
-    tdc_value samples = tdc_reshape(tdc_cast(x, single ? TDC_F32 : TDC_F64),
-                                    TDC_SHAPE(tdc_shape_numel(&pooled), columns));
+    tdc_value samples =
+        tdc_reshape(tdc_cast(x, summed_dtype(x)), TDC_SHAPE(tdc_shape_numel(&pooled), columns));
     tdc_node node = {.kind = TDC_NODE_MOMENTS,
                      .dtype = TDC_F64,
                      .shape = TDC_SHAPE(TDC_NUM_MOMENTS, columns),

@@ -58,8 +58,6 @@ typedef struct tdc_setup {
     TDC_VECTOR(tdc_import) imports;
 } tdc_setup;
 
-const tdc_sides *tdc_setup_place(tdc_setup *setup);
-
 /* Fails with TDC_ERR_ARGUMENT once the chain is bound. */
 TDC_NODISCARD tdc_status tdc_chain_setup(tdc_chain *chain, tdc_setup **setup, tdc_error *err);
 

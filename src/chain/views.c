@@ -97,6 +97,15 @@ tdc_value tdc_broadcast(tdc_value x, tdc_shape shape)
                           tdc_shape_label(&x->shape).text, tdc_shape_label(&shape).text);
 }
 
+tdc_value tdc_align(tdc_value x, tdc_value like)
+{
+    if (!x || !like) return NULL;
+    tdc_shape shape = x->shape;
+    while (shape.rank > 0 && shape.dims[shape.rank - 1] == 1) shape.rank--;
+    while (shape.rank < like->shape.rank) shape.dims[shape.rank++] = 1;
+    return tdc_broadcast(tdc_reshape(x, shape), like->shape);
+}
+
 tdc_value tdc_move_dim(tdc_value x, int from, int to)
 {
     if (!x || !tdc_node_has_dim(x, from, x->shape.rank) || !tdc_node_has_dim(x, to, x->shape.rank))

@@ -75,11 +75,6 @@ static tdc_value within(ruler r, tdc_value k)
     return tdc_min(tdc_max(k, tdc_like(k, 0)), r.last);
 }
 
-static tdc_value whole_part(tdc_value x)
-{
-    return tdc_cast(tdc_cast(x, TDC_I64), tdc_value_dtype(x));
-}
-
 /* The nearest edge is found by division, and then decides itself which side a value is on. */
 static tdc_value bin_of(tdc_value x, const grid *g)
 {
@@ -115,8 +110,8 @@ static tdc_value to_centres(tdc_value index, const grid *g, const params *p)
         tdc_value places = tdc_space_constant(graph, g->space, g->places, TDC_F64);
         for (int d = 0; d < g->space->shape.rank; d++)
             k = tdc_unsqueeze(k, tdc_value_shape(k).rank);
-        k = whole_part(tdc_div(tdc_clamp(k, 0, g->cells - 1), places));
-        k = tdc_sub(k, tdc_mul(whole_part(tdc_div(k, bins)), bins));
+        k = tdc_unary(TDC_OP_FLOOR, tdc_div(tdc_clamp(k, 0, g->cells - 1), places));
+        k = tdc_sub(k, tdc_mul(tdc_unary(TDC_OP_FLOOR, tdc_div(k, bins)), bins));
     }
     ruler r = ruler_of(graph, g, TDC_F64);
     return tdc_cast(edge(r, tdc_add(within(r, k), tdc_number(graph, 0.5))), g->space->dtype);

@@ -38,7 +38,8 @@ tdc_value tdc_shifted(tdc_value x, bool later, double fill)
     return tdc_concat((tdc_value[]){later ? rest : edge, later ? edge : rest}, 2, 0);
 }
 
-tdc_value tdc_episode_room(tdc_value done, bool after)
+/* For each step, how many others of its episode are stored before it, or `after` it. */
+static tdc_value episode_room(tdc_value done, bool after)
 {
     tdc_value follows = tdc_shifted(tdc_not(tdc_one_per_step(done)), false, false);
     tdc_value joined = tdc_cast(after ? tdc_shifted(follows, true, false) : follows, TDC_I64);
@@ -60,7 +61,7 @@ tdc_windows tdc_episode_windows(tdc_value done, int64_t length, bool ahead)
     tdc_graph *graph = tdc_value_graph(done);
     if (!graph) return (tdc_windows){0};
     tdc_value now = tdc_unsqueeze(tdc_iota(graph, tdc_graph_steps(graph)), 1);
-    tdc_value room = tdc_unsqueeze(tdc_episode_room(done, ahead), 1);
+    tdc_value room = tdc_unsqueeze(episode_room(done, ahead), 1);
     tdc_value distance = tdc_iota(graph, length);
     if (!ahead) distance = tdc_slice(distance, 0, length - 1, length, -1);
     return (tdc_windows){tdc_binary(ahead ? TDC_OP_ADD : TDC_OP_SUB, now, tdc_min(distance, room)),

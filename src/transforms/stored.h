@@ -26,9 +26,6 @@ tdc_value tdc_one_per_step(tdc_value x);
  */
 tdc_value tdc_shifted(tdc_value x, bool later, double fill);
 
-/* For each step, how many others of its episode are stored before it, or `after` it. */
-tdc_value tdc_episode_room(tdc_value done, bool after);
-
 /* The steps of `x` that `index` names. Its shape takes the place of time. */
 tdc_value tdc_take_steps(tdc_value x, tdc_value index);
 
