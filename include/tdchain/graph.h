@@ -374,10 +374,15 @@ typedef struct tdc_tally_states {
     tdc_value count, skipped, weight, mean, variance;
 } tdc_tally_states;
 
-/** Have a tally of each env's own learn the finite elements of `x`, each fading the past by
- * `decay`. Returns `(x - mean) / max(deviation, least)`, in float32 unless `x` is float64. */
-TDC_API tdc_value tdc_standardise(tdc_value x, const tdc_tally_states *tally, double decay,
-                                  double least);
+/** Statistics in the form that chains can merge (docs/state.md). Of `options` it takes `key`,
+ * `shape`, `shared` and `fading`, and `initial` as the weight of a prior of mean 0 and variance 1.
+ */
+TDC_API tdc_tally_states tdc_state_tally(tdc_graph *graph, const tdc_state_options *options);
+
+/** Have a tally of each env's own, under `key`, learn the finite elements of `x`, each fading the
+ * past by `decay`. Returns `(x - mean) / max(deviation, least)`, in float32 unless `x` is float64.
+ */
+TDC_API tdc_value tdc_standardise(tdc_value x, double decay, double least, const char *key);
 
 /** Float64 values that all envs share, over the finite samples of each element. */
 typedef struct tdc_moments {

@@ -1,5 +1,6 @@
 /* What transforms remember between calls. */
 #include "chain/offline.h"
+#include "chain/tally.h"
 #include "kernels/strides.h"
 #include "tensordict/tensor.h"
 
@@ -123,30 +124,37 @@ tdc_value tdc_state_update(tdc_value state, tdc_value next)
     return TDC_PUSH(graph->arena, graph->updates, (tdc_store){state, next}) < 0 ? NULL : next;
 }
 
-tdc_value tdc_standardise(tdc_value x, const tdc_tally_states *tally, double decay, double least)
+tdc_tally_states tdc_state_tally(tdc_graph *graph, const tdc_state_options *options)
 {
-    tdc_value args[] = {tdc_cast(x, tdc_value_dtype(x) == TDC_F64 ? TDC_F64 : TDC_F32),
-                        tally->count,
-                        tally->skipped,
-                        tally->weight,
-                        tally->mean,
-                        tally->variance};
-    for (size_t i = 0; i < TDC_COUNTOF(args); i++) {
-        if (!args[i]) return NULL;
-        if (i && (args[i]->kind != TDC_NODE_MEMORY || !args[i]->memory.slot || args[i]->shared ||
-                  args[i]->dtype != (i < 3 ? TDC_I64 : TDC_F64) ||
-                  !tdc_shape_equal(&args[i]->shape, &x->shape)))
-            return tdc_graph_fail(x->graph, "a tally is five states of each env, shaped like the "
-                                            "sample: two of int64 and three of float64");
-    }
+    const double initial[TDC_TALLY_FIELDS] = {
+        [TDC_TALLY_WEIGHT] = options->initial, [TDC_TALLY_VARIANCE] = options->initial > 0};
+    tdc_value states[TDC_TALLY_FIELDS];
+    for (int i = 0; i < TDC_TALLY_FIELDS; i++)
+        states[i] =
+            tdc_state(graph, &(tdc_state_options){options->key, tdc_tally_fields[i].name,
+                                                  tdc_tally_fields[i].dtype, options->shape,
+                                                  initial[i], options->shared, .statistic = true,
+                                                  .fading = options->fading});
+    return (tdc_tally_states){states[0], states[1], states[2], states[3], states[4]};
+}
+
+tdc_value tdc_standardise(tdc_value x, double decay, double least, const char *key)
+{
+    if (!x) return NULL;
     tdc_graph *graph = x->graph;
+    if (!(decay >= 0 && decay <= 1)) return tdc_graph_fail(graph, "a decay is from 0 to 1");
+    tdc_tally_states tally = tdc_state_tally(
+        graph, &(tdc_state_options){key, .shape = tdc_step_shape(x), .fading = 1 - decay});
+    x = tdc_cast(x, x->dtype == TDC_F64 ? TDC_F64 : TDC_F32);
+    if (tdc_graph_status(graph)) return NULL;
+    tdc_value args[] = {x, tally.count, tally.skipped, tally.weight, tally.mean, tally.variance};
     bool present = !tdc_value_is_absent(x);
     for (size_t i = 1; present && i < TDC_COUNTOF(args); i++)
         args[i]->memory.slot->reset_updates |= graph->phase == TDC_RESET;
 
-    bool learns = !is_held(graph, tally->mean);
+    bool learns = !is_held(graph, tally.mean);
     tdc_node node = {.kind = TDC_NODE_STANDARDISE,
-                     .dtype = args[0]->dtype,
+                     .dtype = x->dtype,
                      .shape = x->shape,
                      .args = args,
                      .num_args = TDC_COUNTOF(args)};

@@ -4,6 +4,12 @@
 
 #include "chain/saved.h"
 
+const tdc_tally_field tdc_tally_fields[TDC_TALLY_FIELDS] = {
+    [TDC_TALLY_COUNT] = {"count", TDC_I64},       [TDC_TALLY_SKIPPED] = {"skipped", TDC_I64},
+    [TDC_TALLY_WEIGHT] = {"weight", TDC_F64},     [TDC_TALLY_MEAN] = {"mean", TDC_F64},
+    [TDC_TALLY_VARIANCE] = {"variance", TDC_F64},
+};
+
 static int64_t total(int64_t a, int64_t b)
 {
     return b > INT64_MAX - a ? INT64_MAX : a + b;
@@ -53,13 +59,13 @@ tdc_tally tdc_tally_since(tdc_tally past, tdc_tally now, double fading)
 
 bool tdc_tallies_find(const tdc_dict *dict, const char *key, tdc_tallies *tallies)
 {
-    static const char *const names[] = {"count", "skipped", "weight", "mean", "variance"};
     const tdc_tensor *self = tdc_dict_get(dict, key);
-    void *data[TDC_COUNTOF(names)];
+    void *data[TDC_TALLY_FIELDS];
     bool among = false;
-    for (size_t i = 0; i < TDC_COUNTOF(names); i++) {
-        const tdc_tensor *field = tdc_dict_get(dict, tdc_path_beside(key, names[i]).text);
-        if (!self || !field || field->dtype != (i < 2 ? TDC_I64 : TDC_F64) || !field->contiguous ||
+    for (size_t i = 0; i < TDC_TALLY_FIELDS; i++) {
+        const tdc_tally_field *wanted = &tdc_tally_fields[i];
+        const tdc_tensor *field = tdc_dict_get(dict, tdc_path_beside(key, wanted->name).text);
+        if (!self || !field || field->dtype != wanted->dtype || !field->contiguous ||
             !tdc_shape_equal(&field->shape, &self->shape))
             return false;
         among |= field == self;

@@ -1,8 +1,16 @@
-/* Running moments on the host: five states side by side, as transforms/running.c keeps them. */
+/* Running moments on the host: five states side by side, as tdc_state_tally makes them. */
 #ifndef TDC_CHAIN_TALLY_H
 #define TDC_CHAIN_TALLY_H
 
+#include "kernels/program.h"
 #include "tdchain/dict.h"
+
+typedef struct tdc_tally_field {
+    const char *name;
+    tdc_dtype dtype;
+} tdc_tally_field;
+
+extern const tdc_tally_field tdc_tally_fields[TDC_TALLY_FIELDS];
 
 /* The moments of one element. */
 typedef struct tdc_tally {

@@ -121,7 +121,15 @@ typedef struct tdc_moments_stage {
 
 /* ---- Standardising ---- */
 
-enum { TDC_TALLY_FIELDS = 5 };
+/* The states of running moments: two of int64, then three of float64. */
+enum {
+    TDC_TALLY_COUNT,
+    TDC_TALLY_SKIPPED,
+    TDC_TALLY_WEIGHT,
+    TDC_TALLY_MEAN,
+    TDC_TALLY_VARIANCE,
+    TDC_TALLY_FIELDS
+};
 
 /* A finite sample has the weight `added`, and leaves `kept` of the weight before it. */
 typedef struct tdc_learning {
@@ -129,9 +137,9 @@ typedef struct tdc_learning {
     double least; /* The least deviation to divide by. */
 } tdc_learning;
 
-/* `to` and `from` are float32 or float64, contiguous within a row, and do not overlap. `tally` has
- * the states of a tdc_tally_states in order, contiguous throughout. They take in `from` if
- * `learns`, and hold on to that if `keeps` too. */
+/* `to` and `from` are float32 or float64, contiguous within a row, and do not overlap. The states
+ * in `tally` are contiguous throughout. They take in `from` if `learns`, and hold on to that if
+ * `keeps` too. */
 typedef struct tdc_standardise_stage {
     tdc_access to, from, tally[TDC_TALLY_FIELDS];
     int64_t elements;

@@ -12,32 +12,23 @@ static tdc_shape sample_shape(tdc_value x, int pooled_dims)
     return shape;
 }
 
-tdc_tally_states tdc_running_states(tdc_value x, const char *key,
-                                    const tdc_running_options *options)
+static tdc_tally_states states_of(tdc_value x, const char *key, const tdc_running_options *options)
 {
     tdc_graph *graph = tdc_value_graph(x);
     double envs =
         x && options->decay_by_call ? (double)tdc_shape_numel(tdc_graph_batch_size(graph)) : 1;
     double fading = 1 - pow(options->decay, 1 / fmax(envs, 1));
     tdc_shape shape = sample_shape(x, options->pooled_dims);
-    tdc_tally_states tally;
-#define FIELD(name, type, value)                                                                   \
-    tally.name =                                                                                   \
-        tdc_state(graph, &(tdc_state_options){key, #name, type, shape, value, !options->each_env,  \
-                                              .statistic = true, .fading = fading})
-    FIELD(count, TDC_I64, 0);
-    FIELD(skipped, TDC_I64, 0);
-    FIELD(weight, TDC_F64, options->prior);
-    FIELD(mean, TDC_F64, 0);
-    FIELD(variance, TDC_F64, options->prior > 0);
-    return tally;
+    return tdc_state_tally(graph,
+                           &(tdc_state_options){key, .shape = shape, .initial = options->prior,
+                                                .shared = true, .fading = fading});
 }
 
 tdc_running tdc_running_update(tdc_value x, tdc_value feed, const char *key,
                                const tdc_running_options *options)
 {
     tdc_graph *graph = tdc_value_graph(x);
-    tdc_tally_states past = tdc_running_states(x, key, options);
+    tdc_tally_states past = states_of(x, key, options);
     tdc_value count = past.count, skipped = past.skipped, weight = past.weight;
     tdc_value mean = past.mean, variance = past.variance;
     tdc_moments batch = tdc_pool(x, feed, options->pooled_dims);

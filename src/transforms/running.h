@@ -1,12 +1,11 @@
-/* Running statistics, and normalising by them. */
+/* Running statistics that all envs share, and normalising by them. */
 #ifndef TDC_TRANSFORMS_RUNNING_H
 #define TDC_TRANSFORMS_RUNNING_H
 
 #include "transforms/builtin.h"
 
 typedef struct tdc_running_options {
-    bool each_env; /* A set of states for each env, rather than one for all. */
-    double decay;  /* What a sample's weight is multiplied by with each later sample. */
+    double decay; /* What a sample's weight is multiplied by with each later sample. */
     /* Start as if samples of this weight, of mean 0 and variance 1, had been seen. */
     double prior;
     bool decay_by_call; /* Apply `decay` once for a call that has samples, however many. */
@@ -18,10 +17,6 @@ typedef struct tdc_running_options {
 typedef struct tdc_running {
     tdc_value mean, variance;
 } tdc_running;
-
-/* The states that hold the statistics of `x`, under `key`. */
-tdc_tally_states tdc_running_states(tdc_value x, const char *key,
-                                    const tdc_running_options *options);
 
 /* The pooled statistics kept under `key`, after the finite elements of `x` have been added to them
  * for the envs where the bool scalar `feed` holds. */

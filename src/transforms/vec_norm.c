@@ -54,10 +54,8 @@ static tdc_value standardise(tdc_value x, const char *key, tdc_running_options o
 static tdc_value normalise(tdc_value x, const char *key, const void *arguments)
 {
     const params *p = arguments;
-    tdc_running_options options = {.each_env = !p->reduce_batch_dims, .decay = p->decay};
-    if (!options.each_env) return standardise(x, key, options, p->eps);
-    tdc_tally_states tally = tdc_running_states(x, key, &options);
-    return tdc_cast(tdc_standardise(x, &tally, p->decay, p->eps), tdc_float_dtype(x));
+    if (p->reduce_batch_dims) return standardise(x, key, (tdc_running_options){p->decay}, p->eps);
+    return tdc_cast(tdc_standardise(x, p->decay, p->eps, key), tdc_float_dtype(x));
 }
 
 static int pooled_dims(tdc_value x, const char *key, const params *p)

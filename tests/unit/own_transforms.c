@@ -1,4 +1,4 @@
-/* The two maps of docs/own-transforms.md. */
+/* Transforms written against the public headers, as docs/own-transforms.md shows. */
 #include "support/leaves.h"
 #include "tdchain/transform.h"
 
@@ -45,10 +45,34 @@ TEST(a_map_is_an_expression_or_host_code)
     rig_close(&r);
 }
 
+static tdc_value surprise(tdc_value x, const char *key, const void *params)
+{
+    (void)params;
+    return tdc_standardise(tdc_sub(x, tdc_delayed(x, x, 1, key)), 1, 0.5, key);
+}
+
+TEST(a_map_may_remember_and_learn)
+{
+    tdc_transform own = tdc_observation_transform("Surprise", "Score each change.", surprise);
+    tdc_chain_options options = {.transforms = (const tdc_transform *[]){&own},
+                                 .num_transforms = 1};
+    rig r = rig_open_on("transforms: [Surprise]", leaves_of(2, "observation"), &options);
+    reset_at(r, 2, 4);
+    step_to(r, 6, 3.5);
+    expect(r.out, "observation", 1, -0.5);
+    expect(r.state, "Surprise.observation.mean", 2, -0.25);
+    tdc_dict *delta;
+    ok(tdc_chain_get_delta(r.chain, &delta, &err));
+    expect(delta, "delta.env_statistics.Surprise.observation.count", 2, 2);
+    tdc_dict_destroy(delta);
+    rig_close(&r);
+}
+
 TEST(the_abstract_name_says_what_to_use)
 {
     refused(try_chain("transforms: [ObservationTransform]", "observation"), TDC_ERR_CONFIG,
             "tdc_observation_transform");
 }
 
-RUN_TESTS(CASE(a_map_is_an_expression_or_host_code), CASE(the_abstract_name_says_what_to_use))
+RUN_TESTS(CASE(a_map_is_an_expression_or_host_code), CASE(a_map_may_remember_and_learn),
+          CASE(the_abstract_name_says_what_to_use))

@@ -19,15 +19,18 @@ TDC_DEVICE void run_standardise(const Tile &tile, const tdc_cuda_standardise &st
         auto real = [&](int f) -> double & { return reinterpret_cast<double *>(fields[f])[place]; };
         const double x = stage.is_double ? from.at<double>(row, 8 * i) : from.at<float>(row, 4 * i);
         const bool finite = tdc_FINITE_f64(x, 0);
-        tdc_weighted now = {real(2), real(3), real(4)};
+        tdc_weighted now = {real(TDC_TALLY_WEIGHT), real(TDC_TALLY_MEAN), real(TDC_TALLY_VARIANCE)};
         if (finite && stage.learns) now = tdc_weighted_learn(now, x, stage.rule);
         if (stage.is_double)
             to.at<double>(row, 8 * i) = tdc_score_f64(x, now.mean, now.variance, stage.rule.least);
         else
             to.at<float>(row, 4 * i) = tdc_score_f32(x, now.mean, now.variance, stage.rule.least);
         if (!stage.keeps) continue;
-        real(2) = now.weight, real(3) = now.mean, real(4) = now.variance;
-        reinterpret_cast<uint64_t *>(finite ? fields[0] : fields[1])[place]++;
+        real(TDC_TALLY_WEIGHT) = now.weight;
+        real(TDC_TALLY_MEAN) = now.mean;
+        real(TDC_TALLY_VARIANCE) = now.variance;
+        reinterpret_cast<uint64_t *>(finite ? fields[TDC_TALLY_COUNT]
+                                            : fields[TDC_TALLY_SKIPPED])[place]++;
     }
 }
 
