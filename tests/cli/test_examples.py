@@ -11,7 +11,8 @@ EXAMPLES, CONFIGS = ROOT / "examples", ROOT / "configs"
 class Guide(Case):
     def test_all_of_its_code_comes_from_the_examples(self):
         sources = [path.read_text() for path in EXAMPLES.rglob("*.c")]
-        blocks = re.findall(r"```c\n(.*?)```", (ROOT / "docs" / "embedding.md").read_text(), re.DOTALL)
+        own = (ROOT / "docs" / "own-transforms.md").read_text().split("## Arguments and state")[1].split("\n## ")[0]
+        blocks = re.findall(r"```c\n(.*?)```", (ROOT / "docs" / "embedding.md").read_text() + own, re.DOTALL)
         self.assertTrue(blocks)
         for block in blocks:
             self.assertTrue(any(block in source for source in sources), block)
