@@ -65,11 +65,16 @@ static inline bool tdc_reads_stored(const tdc_graph *graph)
     return tdc_graph_is_offline(graph) && !tdc_graph_is_inverse(graph);
 }
 
+static inline const char *tdc_last_part(const char *key)
+{
+    const char *dot = strrchr(key, '.');
+    return dot ? dot + 1 : key;
+}
+
 /* `key` with `prefix` in front of its last part. */
 static inline const char *tdc_prefixed_key(tdc_graph *graph, const char *prefix, const char *key)
 {
-    const char *dot = strrchr(key, '.');
-    const char *name = tdc_graph_text(graph, "%s%s", prefix, dot ? dot + 1 : key);
+    const char *name = tdc_graph_text(graph, "%s%s", prefix, tdc_last_part(key));
     return tdc_graph_sibling(graph, key, name);
 }
 
@@ -90,8 +95,7 @@ static inline bool tdc_has_role(const tdc_entry *entry, const void *role)
 static inline bool tdc_is_done(const tdc_entry *entry, const void *context)
 {
     (void)context;
-    const char *dot = strrchr(entry->key, '.');
-    return entry->role == TDC_FLAG && strcmp(dot ? dot + 1 : entry->key, "done") == 0;
+    return entry->role == TDC_FLAG && strcmp(tdc_last_part(entry->key), "done") == 0;
 }
 
 /* Set the flag `key`, which need not exist yet, where `when` holds. */

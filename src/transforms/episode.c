@@ -3,8 +3,7 @@
 
 static size_t group_length(const char *key)
 {
-    const char *dot = strrchr(key, '.');
-    return dot ? (size_t)(dot + 1 - key) : 0;
+    return (size_t)(tdc_last_part(key) - key);
 }
 
 /* Whether the key `inner` lies in a group below that of `outer`. */

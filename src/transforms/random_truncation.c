@@ -50,8 +50,8 @@ static tdc_value draw_horizon(tdc_value earlier, const params *p)
 
 static bool has_name(const tdc_entry *entry, const void *name)
 {
-    const char *dot = strrchr(entry->key, '.');
-    return dot && strcmp(dot + 1, name) == 0;
+    const char *last = tdc_last_part(entry->key);
+    return last != entry->key && strcmp(last, name) == 0;
 }
 
 static tdc_entry find_count(tdc_graph *graph, const char *key)

@@ -1,4 +1,4 @@
-#include "transforms/spaces.h"
+#include "transforms/actions.h"
 
 enum { GYMNASIUM, SB3 };
 
@@ -40,23 +40,18 @@ static tdc_value steps_left(tdc_graph *graph)
     return tdc_state(graph, &(tdc_state_options){"repeat", "steps_left", TDC_I64});
 }
 
-static tdc_value draw(tdc_graph *graph, const char *name)
-{
-    return tdc_random(graph, TDC_UNIFORM, (tdc_shape){0}, name);
-}
-
 /* Whether this step repeats. All of an env's actions do so together. */
 static tdc_value decide(tdc_graph *graph, const params *p)
 {
     const tdc_array *steps = &p->repeat_action_duration;
     double least = steps->values[0], choices = steps->values[steps->shape.rank] - least + 1;
     tdc_value zero = tdc_number(graph, 0), one = tdc_number(graph, 1), left = steps_left(graph);
-    tdc_value extra =
-        tdc_mul(tdc_cast(draw(graph, "duration"), TDC_F64), tdc_number(graph, choices));
-    tdc_value duration = tdc_add(tdc_cast(extra, TDC_I64), tdc_number(graph, least));
+    tdc_value extra = tdc_random_below(tdc_number(graph, choices), (tdc_shape){0}, "duration");
+    tdc_value duration = tdc_add(extra, tdc_number(graph, least));
     tdc_value chance = tdc_number(graph, p->repeat_action_probability);
-    tdc_value starts = tdc_and(tdc_binary(TDC_OP_EQ, left, zero),
-                               tdc_binary(TDC_OP_LT, draw(graph, "start"), chance));
+    tdc_value draw = tdc_random(graph, TDC_UNIFORM, (tdc_shape){0}, "start");
+    tdc_value starts =
+        tdc_and(tdc_binary(TDC_OP_EQ, left, zero), tdc_binary(TDC_OP_LT, draw, chance));
     tdc_value lasts = tdc_where(starts, duration, left);
     tdc_state_update(left, tdc_max(tdc_sub(lasts, one), zero));
     return tdc_binary(TDC_OP_LT, zero, lasts);
