@@ -73,7 +73,7 @@ static tdc_value linearise(tdc_value x, const char *key, const void *arguments)
     if (last < 0) return NULL;
     tdc_dtype dtype = tdc_value_dtype(x);
     if (!weights->values)
-        return tdc_cast(tdc_weighted_sum(x, last, NULL),
+        return tdc_cast(tdc_reduce(TDC_OP_ADD, x, last),
                         tdc_dtype_is_float(dtype) ? dtype : TDC_I64);
     int64_t given = tdc_shape_numel(&weights->shape), wanted = tdc_value_shape(x).dims[last];
     if (given == wanted) return tdc_weighted_sum(tdc_as_float(x), last, weights->values);

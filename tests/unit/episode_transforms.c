@@ -291,7 +291,18 @@ TEST(wrong_keys_and_shapes_are_refused_when_bound)
                 cases[i][1]);
 }
 
-RUN_TESTS(CASE(random_primers_follow_their_specs),
+TEST(integer_objectives_sum_exactly)
+{
+    rig r = rig_open_on("transforms: [{LineariseRewards: {in_keys: [reward]}}]",
+                        leaves_of(1, "observation reward:int64:3"), NULL);
+    ok(tdc_chain_reset(r.chain, r.raw, TDC_ALL_ENVS, &err));
+    put(r.raw, "reward", 0x1p53, 1, -0x1p53);
+    ok(tdc_chain_step(r.chain, r.raw, &err));
+    expect(r.out, "reward", 1);
+    rig_close(&r);
+}
+
+RUN_TESTS(CASE(integer_objectives_sum_exactly), CASE(random_primers_follow_their_specs),
           CASE(noise_lasts_an_episode_and_follows_the_seed),
           CASE(a_primed_key_that_a_step_brings_is_cleared_at_reset),
           CASE(horizons_are_spread_first_and_then_drawn_by_chance),
