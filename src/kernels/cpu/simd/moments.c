@@ -123,14 +123,16 @@ INLINE void add_narrow(span s, samples x, bool wide, int64_t c)
 INLINE samples add_folded(span s, samples x, bool wide, int64_t columns, int64_t vectors)
 {
     const int64_t lanes = vectors * DOUBLES, each = lanes / columns, turns = x.count / each;
-    doubles shift[MOST_VECTORS] = {{0}}, sum[MOST_VECTORS] = {{0}}, squares[MOST_VECTORS] = {{0}};
+    doubles sum[MOST_VECTORS] = {{0}}, squares[MOST_VECTORS] = {{0}};
+    double shift[MOST_VECTORS * DOUBLES];
     if (turns < 2) return x;
     for (int64_t i = 0, c = 0; i < lanes; i++, c = i % columns)
-        shift[i / DOUBLES][i % DOUBLES] = s.count[c] > 0 ? s.shift[c] : sample_at(x, wide, 0, c);
+        shift[i] = s.count[c] > 0 ? s.shift[c] : sample_at(x, wide, 0, c);
     for (int64_t turn = 0; turn < turns; turn++) {
         UNROLLED
         for (int64_t v = 0; v < vectors; v++) {
-            doubles difference = load(x.data, wide, turn * lanes + v * DOUBLES) - shift[v];
+            doubles difference =
+                load(x.data, wide, turn * lanes + v * DOUBLES) - ((const doubles *)shift)[v];
             sum[v] += difference;
             squares[v] = multiply_add(difference, difference, squares[v]);
         }
@@ -138,7 +140,7 @@ INLINE samples add_folded(span s, samples x, bool wide, int64_t columns, int64_t
     if (!are_finite(squares, vectors)) return x;
     for (int64_t i = 0, c = 0; i < lanes; i++, c = i % columns) {
         s.count[c] += (double)turns;
-        s.shift[c] = shift[i / DOUBLES][i % DOUBLES];
+        s.shift[c] = shift[i];
         s.sum[c] += sum[i / DOUBLES][i % DOUBLES];
         s.squares[c] += squares[i / DOUBLES][i % DOUBLES];
     }
