@@ -106,7 +106,8 @@ static void compile_group(tdc_compiler *c, int32_t index, int64_t rows, int64_t 
     if (fitting > 16 && fitting < rows) fitting -= fitting % 16;
     exe->groups[index].block_rows = c->block_rows = tdc_most(tdc_least(fitting, rows), 1);
     tdc_compile_streams(exe, index);
-    c->scratch_used = TDC_FIRST_REGISTER + (int64_t)TDC_CPU_REGISTERS * TDC_REGISTER_BYTES;
+    c->scratch_used = TDC_AHEAD_BYTES;
+    memset(c->register_offsets, 0, sizeof c->register_offsets);
 
     for (int32_t s = group->first_stage; s < group->first_stage + group->num_stages; s++) {
         tdc_stage *stage = &exe->program->stages[s];
@@ -189,8 +190,7 @@ static void compile(tdc_cpu_executable *exe)
         aligned_memory(arena, threads * exe->scratch_bytes);
     TDC_EACH (address, exe->addresses)
         if (address->base == c.scratch) address->per_task = exe->scratch_bytes;
-    TDC_EACH (address, exe->packed_addresses)
-        if (address->base == c.scratch) address->per_task = exe->scratch_bytes;
+    tdc_compile_packed_addresses(&c);
     exe->at_stride = tdc_round_up(exe->addresses.count, TDC_LINE_BYTES / sizeof(char *));
     exe->at = (char **)aligned_memory(arena, threads * exe->at_stride * (int64_t)sizeof(char *));
     exe->fixed = TDC_NEW(arena, char *, exe->addresses.count);

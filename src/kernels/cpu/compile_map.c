@@ -57,7 +57,12 @@ static bool is_invariant(const mapper *m, const tdc_access *access)
 static located in_register(const mapper *m, int32_t reg, tdc_dtype dtype)
 {
     tdc_cpu_executable *exe = m->c->exe;
-    tdc_address address = {m->c->scratch, TDC_FIRST_REGISTER + (int64_t)reg * TDC_REGISTER_BYTES};
+    int64_t *offset = &m->c->register_offsets[reg];
+    if (!*offset) {
+        *offset = m->c->scratch_used;
+        m->c->scratch_used += TDC_REGISTER_BYTES;
+    }
+    tdc_address address = {m->c->scratch, *offset};
     return (located){TDC_PUSH(&exe->arena, exe->addresses, address), dtype,
                      dense_spacing(m, dtype)};
 }

@@ -95,7 +95,8 @@ typedef struct tdc_cpu_executable {
     const tdc_program *program;
     const tdc_cpu_engine *engine;
     TDC_VECTOR(char *) bases; /* The program's buffers, then the scratch, then others. */
-    TDC_VECTOR(tdc_address) addresses, packed_addresses;
+    TDC_VECTOR(tdc_address) addresses;
+    tdc_address *packed_addresses; /* The same for packed rows, if any group packs. */
     TDC_VECTOR(tdc_packed) packed;
     TDC_VECTOR(tdc_call) calls;
     TDC_VECTOR(tdc_stream) streams;
@@ -105,11 +106,18 @@ typedef struct tdc_cpu_executable {
     tdc_cpu_pass *passes;                           /* For each pass. */
     char **at; /* A table of addresses for each task, `at_stride` apart. */
     int64_t at_stride;
-    char *scratch; /* For each task: a tdc_ahead, registers, then local temps. */
+    char *scratch; /* For each task: a tdc_ahead, then registers, temps and packed rows. */
     int64_t scratch_bytes;
     int64_t *chosen; /* The rows of a masked run. */
     tdc_arena arena;
 } tdc_cpu_executable;
+
+enum {
+    TDC_TILE = 1024, /* Elements: a few registers of this size leave room in L1. */
+    TDC_REGISTER_BYTES = TDC_TILE * 8 + 64,
+    TDC_AHEAD_BYTES = 512,                     /* At the start of the scratch. */
+    TDC_CPU_REGISTERS = TDC_MAX_REGISTERS + 5, /* Four more for loads, and one for a store. */
+};
 
 /* The state of compiling one. Running out of memory shows in the executable's arena. */
 typedef struct tdc_compiler {
@@ -118,14 +126,8 @@ typedef struct tdc_compiler {
 
     int64_t *local_offsets;           /* For each buffer: where in the scratch it is, or 0. */
     int64_t block_rows, scratch_used; /* By the group at hand. */
+    int64_t register_offsets[TDC_CPU_REGISTERS]; /* Likewise in the scratch, or 0. */
 } tdc_compiler;
-
-enum {
-    TDC_TILE = 1024, /* Elements: a few registers of this size leave room in L1. */
-    TDC_REGISTER_BYTES = TDC_TILE * 8 + 64,
-    TDC_FIRST_REGISTER = 512,                  /* Bytes into the scratch. */
-    TDC_CPU_REGISTERS = TDC_MAX_REGISTERS + 5, /* Four more for loads, and one for a store. */
-};
 
 /* Add the address of `access`, or of zeroed memory for the executable's life, and number it. */
 int32_t tdc_compile_access(tdc_compiler *c, const tdc_access *access);

@@ -90,14 +90,25 @@ void tdc_compile_packing(tdc_compiler *c, int32_t index)
         p->offset = c->scratch_used;
         c->scratch_used += tdc_round_up(group->packed_rows * p->stride, TDC_LINE_BYTES);
     }
-    while (exe->packed_addresses.count < exe->addresses.count && !exe->arena.failed) {
-        tdc_address address = exe->addresses.items[exe->packed_addresses.count];
-        const tdc_packed *p = find_packed(exe, group->packed, address.base);
-        if (p) {
-            address.base = c->scratch;
-            address.offset += p->offset;
+}
+
+void tdc_compile_packed_addresses(tdc_compiler *c)
+{
+    tdc_cpu_executable *exe = c->exe;
+    if (!exe->packed.count) return;
+    tdc_address *all = exe->packed_addresses = tdc_arena_copy(
+        &exe->arena, exe->addresses.items, (size_t)exe->addresses.count, sizeof *all);
+    for (int32_t g = 0; all && g < exe->program->num_groups; g++) {
+        const tdc_group *stages = &exe->program->groups[g];
+        const tdc_tiling *first = &exe->tilings[stages->first_stage];
+        for (int32_t a = first->addresses.first; a < first[stages->num_stages - 1].addresses.end;
+             a++) {
+            const tdc_packed *p = find_packed(exe, exe->groups[g].packed, all[a].base);
+            if (!p) continue;
+            all[a].base = c->scratch;
+            all[a].offset += p->offset;
+            all[a].per_task = exe->scratch_bytes;
         }
-        (void)TDC_PUSH(&exe->arena, exe->packed_addresses, address);
     }
 }
 

@@ -11,6 +11,9 @@
 /* Find what a compiled group would pack. It packs nothing if its rows are large, or not dense. */
 void tdc_compile_packing(tdc_compiler *c, int32_t index);
 
+/* Point their addresses into the scratch, once its size is known. */
+void tdc_compile_packed_addresses(tdc_compiler *c);
+
 /* Bring the `count` listed rows that a group reads into `scratch`, and return those it writes. */
 void tdc_pack(const tdc_cpu_executable *exe, const tdc_cpu_group *group, char *scratch,
               const int64_t *rows, int64_t count);

@@ -145,7 +145,7 @@ static int64_t run_packed(const tdc_cpu_executable *exe, int32_t g, block b, con
 {
     const tdc_cpu_group *group = &exe->groups[g];
     b.rows = (rows_at){0, tdc_least(count, group->packed_rows)};
-    b.addresses = exe->packed_addresses.items;
+    b.addresses = exe->packed_addresses;
     b.ahead->count = 0;
     tdc_pack(exe, group, (char *)b.ahead, rows, b.rows.count);
     run_block(exe, g, &b);
