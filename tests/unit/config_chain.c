@@ -204,9 +204,18 @@ TEST(adding_survives_failed_allocations)
     check_allocation_failures(add_large);
 }
 
-RUN_TESTS(CASE(items_have_several_forms), CASE(inner_chains_take_their_holders_place),
-          CASE(misshapen_chains_are_explained), CASE(ids_are_unique_names),
-          CASE(built_in_transforms_are_found_after_the_callers),
+TEST(c_arguments_nest_as_maps)
+{
+    ok(probe_parse("transforms: []"));
+    ok(add("Group",
+           TDC_LIST_ARG("transforms",
+                        TDC_MAP_ARG(NULL, TDC_MAP_ARG("Probe", TDC_TEXT_ARG("in_keys", "obs"))))));
+    assert_string_equal(probe_at(0)->keys.in_keys.items[0], "obs");
+}
+
+RUN_TESTS(CASE(c_arguments_nest_as_maps), CASE(items_have_several_forms),
+          CASE(inner_chains_take_their_holders_place), CASE(misshapen_chains_are_explained),
+          CASE(ids_are_unique_names), CASE(built_in_transforms_are_found_after_the_callers),
           CASE(spec_entries_become_declarations), CASE(contradictory_specs_are_refused),
           CASE(c_arguments_are_copied), CASE(a_failed_add_changes_nothing),
           CASE(adding_survives_failed_allocations))
