@@ -86,9 +86,9 @@ void TDC_FOR_ISA(tdc_standardise_kernel)(const tdc_call *call, char *const *at, 
     width = s->elements;
     if (s->to.row_stride == bytes && s->from.row_stride == bytes) width *= lines, lines = 1;
     for (int64_t row = 0; row < lines; row++) {
-#define FIELD(type, n) ((type *)at[call->from[1 + (n)]] + row * width)
-        tallies t = {FIELD(int64_t, 0), FIELD(int64_t, 1), FIELD(double, 2), FIELD(double, 3),
-                     FIELD(double, 4)};
+#define FIELD(type, name) ((type *)at[call->from[1 + TDC_TALLY_##name]] + row * width)
+        tallies t = {FIELD(int64_t, COUNT), FIELD(int64_t, SKIPPED), FIELD(double, WEIGHT),
+                     FIELD(double, MEAN), FIELD(double, VARIANCE)};
         char *to = at[call->to] + row * s->to.row_stride;
         const char *x = at[call->from[0]] + row * s->from.row_stride;
         (s->to.dtype == TDC_F64 ? f64_line : f32_line)(s, to, x, t, width);
