@@ -12,18 +12,18 @@
 #define TDC_INLINE static inline
 #endif
 
-#define TDC_DEFINE_BITS(name, T, U) \
-    TDC_INLINE U tdc_bits_##name(T x) \
-    { \
-        U bits; \
-        memcpy(&bits, &x, sizeof bits); \
-        return bits; \
-    } \
-    TDC_INLINE T tdc_from_bits_##name(U bits) \
-    { \
-        T x; \
-        memcpy(&x, &bits, sizeof x); \
-        return x; \
+#define TDC_DEFINE_BITS(name, T, U)                                                                \
+    TDC_INLINE U tdc_bits_##name(T x)                                                              \
+    {                                                                                              \
+        U bits;                                                                                    \
+        memcpy(&bits, &x, sizeof bits);                                                            \
+        return bits;                                                                               \
+    }                                                                                              \
+    TDC_INLINE T tdc_from_bits_##name(U bits)                                                      \
+    {                                                                                              \
+        T x;                                                                                       \
+        memcpy(&x, &bits, sizeof x);                                                               \
+        return x;                                                                                  \
     }
 TDC_DEFINE_BITS(f32, float, uint32_t)
 TDC_DEFINE_BITS(f64, double, uint64_t)
